@@ -1,0 +1,49 @@
+"""Supervised learning for tables.
+
+Names load on first use, because importing scikit-learn and Numba takes over a second.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from inducer.errors import InputError as InputError
+    from inducer.estimators.forest import ExtraTreesClassifier as ExtraTreesClassifier
+    from inducer.estimators.forest import ExtraTreesRegressor as ExtraTreesRegressor
+    from inducer.estimators.forest import RandomForestClassifier as RandomForestClassifier
+    from inducer.estimators.forest import RandomForestRegressor as RandomForestRegressor
+    from inducer.estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
+    from inducer.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
+    from inducer.estimators.tree import ID3Classifier as ID3Classifier
+    from inducer.modelfile import load as load
+    from inducer.modelfile import save as save
+    from inducer.table import Table as Table
+    from inducer.table import read_table as read_table
+
+__version__ = "0.1.0"
+
+_EXPORTS = {
+    "errors": ["InputError"],
+    "estimators.forest": [
+        "ExtraTreesClassifier",
+        "ExtraTreesRegressor",
+        "RandomForestClassifier",
+        "RandomForestRegressor",
+    ],
+    "estimators.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor", "ID3Classifier"],
+    "modelfile": ["load", "save"],
+    "table": ["Table", "read_table"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'inducer' has no attribute {name!r}")
+    return getattr(import_module(f"inducer.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Learning algorithms: functions from arrays to plain records."""

@@ -1,0 +1,1 @@
+"""The tree engine that single trees, forests and boosters share."""

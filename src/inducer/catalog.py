@@ -1,0 +1,44 @@
+"""Every learner by name. Saving, comparing and the common tests all work from this list."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from inducer.estimators.base import Estimator
+from inducer.estimators.forest import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
+
+Task = Literal["classification", "regression"]
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A learner's estimator for each task that it suits, and the settings that `inducer fit` compares."""
+
+    estimators: Mapping[Task, type[Estimator]]
+    settings: list[dict[str, Any]] = field(default_factory=lambda: [{}])
+
+
+_TREE_SIZES: list[dict[str, Any]] = [
+    {"max_depth": 3, "min_samples_leaf": 2},
+    {"max_depth": 6, "min_samples_leaf": 10},
+    {"min_samples_leaf": 50},
+]
+
+CATALOG: dict[str, Learner] = {
+    "tree": Learner({"classification": DecisionTreeClassifier, "regression": DecisionTreeRegressor}, _TREE_SIZES),
+    "id3": Learner({"classification": ID3Classifier}, [{"max_depth": 3}]),
+    "forest": Learner(
+        {"classification": RandomForestClassifier, "regression": RandomForestRegressor},
+        [{"max_features": "sqrt"}, {"max_features": 0.4, "min_samples_leaf": 5}],
+    ),
+    "extra-trees": Learner(
+        {"classification": ExtraTreesClassifier, "regression": ExtraTreesRegressor},
+        [{"max_features": 0.6}, {"max_features": 0.6, "min_samples_leaf": 5}],
+    ),
+}

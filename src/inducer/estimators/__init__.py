@@ -1,0 +1,1 @@
+"""scikit-learn estimators that adapt the algorithms to tables."""
