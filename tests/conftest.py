@@ -1,0 +1,19 @@
+"""Settings and fixtures for the whole suite."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# The same examples on every run, and no deadline, because a first call may compile kernels.
+settings.register_profile("inducer", derandomize=True, deadline=None, database=None)
+settings.load_profile("inducer")
+
+
+@pytest.fixture(scope="session")
+def shared_data() -> Path:
+    """The folder of public data sets that may lie beside the checkout. They are not ours to redistribute."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the public data sets in ../shared/data, which are not part of the project")
+    return folder
