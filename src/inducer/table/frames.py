@@ -1,0 +1,91 @@
+"""Dataframes, column by column. No dataframe library is imported unless the caller already has."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from inducer.errors import InputError
+from inducer.table.cells import Cells, Numbers, from_array, from_codes, from_objects
+
+
+class PandasFrame:
+    """Read directly: narwhals has no `factorize`, refuses repeated names, and costs more than a one-row prediction."""
+
+    def __init__(self, native: Any) -> None:
+        self._native = native
+        self.labels: list[Any] = native.columns.tolist()
+        self.length = len(native.index)
+
+    def rows(self) -> list[Any]:
+        return self._native.to_numpy(object).tolist()
+
+    def cells(self, position: int) -> Cells:
+        column = self._native.iloc[:, position]
+        dtype = column.dtype
+        if isinstance(dtype, np.dtype):
+            return from_array(column.to_numpy())
+        if dtype.name == "category":
+            return from_codes(column.cat.codes.to_numpy(), dtype.categories.tolist(), categorical=True)
+        if dtype.kind in "iuf":
+            return from_array(column.to_numpy(np.float64, na_value=np.nan) if column.hasnans else np.asarray(column))
+        if getattr(dtype, "tz", None) is not None:
+            return from_array(column.dt.tz_convert(None).to_numpy())
+        codes, distinct = column.factorize()
+        return from_codes(codes, distinct.tolist(), categorical=dtype.kind == "b")
+
+
+class NarwhalsFrame:
+    """Polars, and any other eager frame that narwhals knows."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        self.labels: list[Any] = frame.columns
+        self.length = len(frame)
+
+    def rows(self) -> list[Any]:
+        return self._frame.rows()
+
+    def cells(self, position: int) -> Cells:
+        import narwhals as nw
+
+        column = nw.from_native(self._frame, eager_only=True).get_column(self.labels[position])
+        dtype = column.dtype
+        if dtype.is_numeric():
+            exact = dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)
+            return from_array((column if exact else column.cast(nw.Float64)).to_numpy())
+        if dtype in (nw.Date, nw.Datetime):
+            micros = column.dt.timestamp("us").cast(nw.Float64).to_numpy()
+            return Numbers(micros / 1e6, are_dates=True)
+        if dtype == nw.Boolean:
+            return from_codes(column.cast(nw.Int8).fill_null(-1).to_numpy(), [False, True], categorical=True)
+        if dtype in (nw.String, nw.Categorical, nw.Enum):
+            column = column.cast(nw.String).fill_null("")
+            distinct = column.unique(maintain_order=True)
+            codes = column.replace_strict(distinct.to_list(), range(len(distinct)), return_dtype=nw.Int32)
+            return from_codes(codes.to_numpy(), distinct.to_list(), categorical=dtype != nw.String)
+        return from_objects(column.to_list())
+
+
+Frame = PandasFrame | NarwhalsFrame
+
+
+def open_frame(data: Any) -> Frame | None:
+    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
+    if pandas and isinstance(data, pandas.DataFrame):
+        return PandasFrame(data)
+    if polars and isinstance(data, polars.DataFrame):
+        return NarwhalsFrame(data)  # it has the same methods, so wrapping can wait until a column is wanted
+    if isinstance(data, np.ndarray | list | tuple):
+        return None
+    import narwhals as nw
+
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError("A lazy frame has no rows yet. Call .collect() on it first.")
+    return NarwhalsFrame(frame) if isinstance(frame, nw.DataFrame) else None
+
+
+def names_of(frame: Frame) -> list[str] | None:
+    """The frame's column names, or None if any is not a string."""
+    return frame.labels if all(isinstance(label, str) for label in frame.labels) else None

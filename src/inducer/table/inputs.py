@@ -1,0 +1,66 @@
+"""Data to be scored: its columns are fetched only when wanted, and matched to those of training."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from inducer.errors import InputError
+from inducer.table.cells import Cells, from_array
+from inducer.table.columns import Column
+from inducer.table.convert import as_array, check_shape
+from inducer.table.frames import names_of, open_frame
+from inducer.table.names import distinct_names, locate, suggestion
+from inducer.table.series import Series
+from inducer.table.table import Table
+from inducer.table.wording import Origin, listed
+
+_IN_MEMORY = Origin()
+
+
+class Input(NamedTuple):
+    names: tuple[str, ...] | None
+    shape: tuple[int, ...]
+    column: Callable[[int], Series | Cells]
+    rows: Callable[[], list[Any]] | None = None  # all cells as Python values, where that is quick
+    origin: Origin = _IN_MEMORY
+
+
+def open_input(X: Any) -> Input:
+    if isinstance(X, Table):
+        found = Input(tuple(X.columns) if X.named else None, X.shape, X.series.__getitem__, None, X.origin)
+    elif (frame := open_frame(X)) is not None:
+        names = names_of(frame)
+        found = Input(tuple(names) if names else None, (frame.length, len(frame.labels)), frame.cells, frame.rows)
+    else:
+        array = as_array(X)
+        rows = array.tolist if array.dtype.kind in "OU" else None
+        found = Input(None, array.shape, lambda position: from_array(array[:, position]), rows)
+    check_shape(found.shape)
+    return found
+
+
+def by_position(columns: Sequence[Column], width: int, owner: str) -> Sequence[int]:
+    if width != len(columns):
+        raise InputError(f"X has {width} features, but {owner} is expecting {len(columns)} features as input.")
+    return range(width)
+
+
+def by_name(columns: Sequence[Column], needed: Sequence[int], given: Input, owner: str) -> list[int]:
+    """Where each of the columns is in the input; -1 for one that is absent and not needed."""
+    names, _ = distinct_names(given.names or ())
+    positions = locate([column.name for column in columns], names)
+    absent = [columns[source].name for source in needed if positions[source] is None]
+    if absent:
+        spare = [name for position, name in enumerate(names) if position not in positions]
+        hint = suggestion(absent[0], spare) + _header_hint(columns, given)
+        lacks = f"{given.origin.file or 'The data'} has no column{'s' * (len(absent) > 1)} {listed(absent)}"
+        raise InputError(f"{lacks}, which {owner} was trained on.{hint}")
+    return [-1 if position is None else position for position in positions]
+
+
+def _header_hint(columns: Sequence[Column], given: Input) -> str:
+    headerless = all(column.name.isdigit() for column in columns)
+    if not given.origin.file or headerless == bool(given.origin.headerless_width):
+        return ""
+    if headerless:
+        return " If its first line is data, use --no-header (header=False)."
+    return " It was read as having no header: add one, or use --header (header=True)."

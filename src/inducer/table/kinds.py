@@ -1,0 +1,55 @@
+"""The kinds of column, how users declare them, and which of them a column of words is."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from inducer.errors import InputError
+from inducer.table import dates, numerals
+from inducer.table.wording import quoted
+
+Kind = Literal["number", "category", "text", "date", "id", "constant"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+SMALL_TABLE = 30  # in fewer rows, distinct values are no sign of an id
+
+
+class Declaration(NamedTuple):
+    """A kind named by the user, with the style that settles an ambiguous spelling."""
+
+    kind: Kind
+    style: str = ""
+
+
+_DECLARATIONS = {
+    **{kind: Declaration(kind) for kind in KINDS},
+    **{f"number:{style}": Declaration("number", style) for style in numerals.STYLES},
+    **{f"date:{style}": Declaration("date", style) for style in dates.STYLES},
+}
+
+
+def declaration(name: str, text: str) -> Declaration:
+    found = _DECLARATIONS.get(str(text).strip().lower())
+    if found is None:
+        choices = ", ".join(_DECLARATIONS)
+        raise InputError(f"Column {quoted(name)} cannot have the kind {text!r}. Choose from: {choices}.")
+    return found
+
+
+def kind_of_words(words: Sequence[str], counts: np.ndarray) -> Kind:
+    """Category, id or text, from the distinct words that are present and how often each occurs."""
+    rows = counts.sum()
+    # The share of rows whose word occurs once estimates the chance that a new row's word is unseen (Good-Turing).
+    mostly_new = 2 * np.count_nonzero(counts == 1) > rows
+    if (mostly_new or len(words) >= max(100, rows / 5)) and _is_prose(words, small=rows < SMALL_TABLE):
+        return "text"
+    return "id" if mostly_new and rows >= SMALL_TABLE else "category"
+
+
+def _is_prose(words: Sequence[str], small: bool) -> bool:
+    """Long, or several words that are not capitalised as names are."""
+    sample = words[:: max(1, len(words) // 1000)]
+    tokens = " ".join(sample).split()
+    length = len(tokens) / len(sample)
+    return length >= 8 or (not small and length >= 3 and 2 * sum(map(str.islower, tokens)) > len(tokens))

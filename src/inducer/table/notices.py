@@ -1,0 +1,98 @@
+"""Sentences that own up to each decision about a column's meaning."""
+
+from collections.abc import Iterator
+from itertools import compress
+
+import numpy as np
+
+from inducer.errors import InputError
+from inducer.table import numerals
+from inducer.table.cells import Words
+from inducer.table.series import Series
+from inducer.table.spelling import NEVER_VALUES, PARSERS, Reading, best_reading, marks
+from inducer.table.wording import Origin, counted, listed, quoted, type_option
+
+STYLE_NAMES = {"point": "a decimal point", "comma": "a decimal comma", "dmy": "the day first", "mdy": "the month first"}
+
+
+def column_notices(name: str, series: Series, origin: Origin) -> list[str]:
+    cells, reading = series.cells, series.reading
+    if not isinstance(cells, Words) or cells.declared:
+        return []
+    if reading is None:
+        found = [*_missing(cells, marks(cells.words, NEVER_VALUES)), *_merged(name, series)]
+        if not (series.declared or cells.categorical):
+            found += _why_not_numbers(name, cells, origin)
+    else:
+        found = [
+            *_missing(cells, np.isnan(reading.values) & ~reading.strays),
+            *_strays(name, series, cells, reading, origin),
+            *_ambiguity(name, cells, reading),
+            *_signs(cells, reading),
+        ]
+    return [f"Column {quoted(name)}: {sentence}" for sentence in found]
+
+
+def _missing(cells: Words, missing: np.ndarray) -> Iterator[str]:
+    codes = [code for code in np.flatnonzero(missing) if cells.words[code]]
+    if codes and (total := int(cells.counts()[codes].sum())):
+        yield f"{listed([cells.words[code] for code in codes])} read as missing in {counted(total, 'cell')}."
+
+
+def _merged(name: str, series: Series) -> Iterator[str]:
+    if series.merged:
+        rare, common = next(iter(series.merged.items()))
+        yield (
+            f"{counted(len(series.merged), 'spelling')} merged for differing only in case or spaces, such as "
+            f"{quoted(rare)} into {quoted(common)}. To keep them apart, use {type_option(name, 'category')}."
+        )
+
+
+def _strays(name: str, series: Series, cells: Words, reading: Reading, origin: Origin) -> Iterator[str]:
+    row = cells.first_row(reading.strays)
+    if row is None:
+        return
+    fault = f"{quoted(cells.word_at(row))} at {origin.place(row)} is not a {reading.kind}"
+    if np.isnan(reading.values).all():
+        raise InputError(f"Column {quoted(name)} cannot be read as {reading.kind}s: {fault}, nor is any other cell.")
+    total = int(cells.counts()[reading.strays].sum())
+    others = f", like {counted(total - 1, 'other cell')}" if total > 1 else ""
+    way_out = "" if series.declared else f" Correct it, or use {type_option(name, 'category')}."
+    yield f"{fault} and is read as missing{others}.{way_out}"
+
+
+def _why_not_numbers(name: str, cells: Words, origin: Origin) -> Iterator[str]:
+    reading = best_reading(cells.words)
+    if reading is None or 2 * cells.counts()[~np.isnan(reading.values)].sum() <= len(cells):
+        return
+    if (row := cells.first_row(reading.strays)) is not None:
+        cause = f"{quoted(cells.word_at(row))} at {origin.place(row)} is not one"
+    else:
+        cause = f"{numerals.zero_padded(cells.words)!r} has a leading zero, as codes do"
+    yield f"not read as {reading.kind}s, because {cause}. To insist, use {type_option(name, reading.kind)}."
+
+
+def _ambiguity(name: str, cells: Words, reading: Reading) -> Iterator[str]:
+    parser = PARSERS[reading.kind]
+    (other,) = set(parser.STYLES) - {reading.style}
+    # Nobody needs telling that 1.234 has a decimal point.
+    signs = "/-" if reading.kind == "date" else "," if reading.style == "point" else ",."
+    if reading.settled or not any(sign in "".join(cells.words) for sign in signs):
+        return
+    differs = np.abs(parser.parse([word or "0" for word in cells.words], other) - reading.values) > 0
+    if differs.any():
+        yield (
+            f"{quoted(cells.words[differs.argmax()])} can be read two ways and is taken to have "
+            f"{STYLE_NAMES[reading.style]}, unless a model trained on this column knows better. "
+            f"For {STYLE_NAMES[other]}, use {type_option(name, f'{reading.kind}:{other}')}."
+        )
+
+
+def _signs(cells: Words, reading: Reading) -> Iterator[str]:
+    if reading.kind != "number":
+        return
+    words = list(compress(cells.words, np.isfinite(reading.values).tolist()))
+    also = b"," if reading.style == "comma" else b""
+    if not numerals.is_plain(words, also):
+        word = next(word for word in words if not numerals.is_plain([word], also))
+        yield f"values such as {quoted(word)} are read as {numerals.spell(numerals.parse_one(word, reading.style))}."

@@ -1,0 +1,179 @@
+"""The schema: what training showed about each column, applied to every later input."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from inducer._records import record
+from inducer.errors import InputError, ModelFileError
+from inducer.table import dates
+from inducer.table.cells import from_objects
+from inducer.table.columns import Column, Feature
+from inducer.table.convert import as_table
+from inducer.table.inputs import Input, by_name, by_position, open_input
+from inducer.table.kinds import KINDS
+from inducer.table.names import positional_names
+from inducer.table.series import Series
+from inducer.table.spelling import PARSERS
+from inducer.table.table import Table
+from inducer.table.wording import Origin
+
+
+@record
+@dataclass(frozen=True)
+class Schema:
+    """Turns anything that `as_table` takes into the float64 matrix that learners see.
+
+    >>> schema = Schema.learn(training_rows)
+    >>> schema.encode(new_rows)
+    """
+
+    columns: tuple[Column, ...]
+    named: bool
+    headerless_width: int = 0  # of a training file whose columns were known by position only
+
+    @staticmethod
+    def learn(table: Table) -> "Schema":
+        """Levels and date parts come from these rows alone."""
+        table = as_table(table)
+        if table.matrix is not None:
+            return _all_numbers(table.shape[1])
+        return Schema(tuple(map(Column.learn, table.columns, table.series)), table.named, table.origin.headerless_width)
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(feature for source, column in enumerate(self.columns) for feature in column.features(source))
+
+    @cached_property
+    def n_levels(self) -> np.ndarray:
+        """For each feature, its number of levels, or 0 if it is numeric."""
+        return np.array([len(feature.levels) for feature in self.features], np.int32)
+
+    def encode(self, X: Any, owner: str = "the model") -> np.ndarray:
+        """float64[rows, features]: a category as its level's index, missing as NaN, an unseen level as len(levels).
+
+        The result may be X itself, so do not write to it. `owner` is what error messages call the model.
+        """
+        array = X.matrix if isinstance(X, Table) else X
+        if type(array) is np.ndarray and self._suits(array):
+            return array if array.dtype == np.float64 else array.astype(np.float64)
+        given = open_input(X)
+        positions = self._positions(given, owner)
+        if given.shape[0] == 1 and given.rows is not None:
+            return self._encode_row(given.rows()[0], positions)
+        matrix = np.empty((len(self.features), given.shape[0]))
+        outputs = iter(matrix)
+        for source in self._needed:
+            for values in self.columns[source].encode(given.column(positions[source]), given.origin):
+                next(outputs)[:] = values
+        return matrix.T
+
+    def unseen(self, X: Any) -> dict[str, dict[str, int]]:
+        """For each category column, the values that training did not have and how often each occurs."""
+        given = open_input(X)
+        found = {}
+        for column, position in zip(self.columns, self._positions(given, "the model"), strict=False):
+            if column.kind == "category":
+                source = given.column(position)
+                cells = (source.cells if isinstance(source, Series) else source).as_words()
+                counts = cells.counts() * (column.level_codes(cells) == len(column.levels))
+                pairs = sorted((-int(counts[code]), cells.words[code]) for code in np.flatnonzero(counts))
+                found[column.name] = {word: -count for count, word in pairs}
+        return {name: values for name, values in found.items() if values}
+
+    def check(self) -> None:
+        """Refuse a loaded schema that `learn` could not have made."""
+        if not (isinstance(self.columns, tuple) and self.columns and all(map(_is_sound, self.columns))):
+            raise ModelFileError("The model file is damaged: its description of the columns is not valid.")
+        if len({column.name for column in self.columns}) != len(self.columns):
+            raise ModelFileError("The model file is damaged: two of its columns have the same name.")
+        if type(self.named) is not bool or type(self.headerless_width) is not int or self.headerless_width < 0:
+            raise ModelFileError("The model file is damaged: it does not say how to match columns.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}  # without the cached lookups
+
+    @cached_property
+    def _needed(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(feature.source for feature in self.features))
+
+    @cached_property
+    def _numeric_shape(self) -> tuple[int] | None:
+        return (len(self.columns),) if all(column.kind == "number" for column in self.columns) else None
+
+    @cached_property
+    def _last_match(self) -> dict[tuple[str, ...], Sequence[int]]:
+        return {}
+
+    def _suits(self, array: np.ndarray) -> bool:
+        """Whether the array needs no encoding. If it is faulty, the general path says how."""
+        if array.shape[1:] != self._numeric_shape or array.dtype.kind not in "fiu" or not array.size:
+            return False
+        return not np.count_nonzero(np.isinf(array))
+
+    def _positions(self, given: Input, owner: str) -> Sequence[int]:
+        if not self.named or given.names is None or self._lost_columns(given):
+            return by_position(self.columns, given.shape[1], owner)
+        positions = self._last_match.get(given.names)
+        if positions is None:
+            self._last_match.clear()
+            positions = self._last_match[given.names] = by_name(self.columns, self._needed, given, owner)
+        return positions
+
+    def _lost_columns(self, given: Input) -> bool:
+        """Without headers, leaving out the target renumbers the columns after it, so the numbers cannot be trusted."""
+        width = given.origin.headerless_width
+        if not width or self.headerless_width in (0, width):
+            return False
+        if given.shape[1] != len(self.columns):
+            raise InputError(
+                f"{given.origin.file} has no header and {width} columns. Give it the training file's "
+                f"{self.headerless_width} columns, or just the {len(self.columns)} that the model was given."
+            )
+        return True
+
+    def _encode_row(self, row: Sequence[Any], positions: Sequence[int]) -> np.ndarray:
+        """One row without any arrays for its ordinary cells, since each NumPy call costs as much as a prediction."""
+        values: list[float] = []
+        for source in self._needed:
+            column, cell = self.columns[source], row[positions[source]]
+            if column.kind == "number" and type(cell) in (float, int) and not abs(cell) > 1e308:
+                values.append(cell)
+            elif column.kind == "category" and type(cell) in (str, bool, int):
+                values.append(column.index.code(str(cell).strip()))
+            elif column.kind != "date" and (cell is None or (type(cell) is float and math.isnan(cell))):
+                values.append(math.nan)
+            else:
+                values += [part[0] for part in column.encode(from_objects([cell]), Origin())]
+        return np.array([values], np.float64)
+
+
+@lru_cache(maxsize=16)
+def _numbered_columns(width: int) -> tuple[Column, ...]:
+    return tuple(Column(name, "number") for name in positional_names(width))
+
+
+def _all_numbers(width: int) -> Schema:
+    return Schema(_numbered_columns(width), named=False)
+
+
+def _is_sound(column: Any) -> bool:
+    if not isinstance(column, Column) or not all(map(_are_words, (column.levels, column.strays, column.parts))):
+        return False
+    if not all(type(text) is str for text in (column.name, column.kind, column.style)) or column.kind not in KINDS:
+        return False
+    return (
+        bool(column.levels) == (column.kind == "category")
+        and bool(column.parts) == (column.kind == "date")
+        and set(column.parts) <= set(dates.PARTS)
+        and (not column.style or (column.kind in PARSERS and column.style in PARSERS[column.kind].STYLES))
+        and type(column.blank) is bool
+    )
+
+
+def _are_words(words: Any) -> bool:
+    return isinstance(words, tuple) and all(isinstance(word, str) for word in words) and len(set(words)) == len(words)
