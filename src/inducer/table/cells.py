@@ -22,14 +22,17 @@ class Numbers:
 
     values: np.ndarray
     are_dates: bool = False
+    typed: "Words | None" = None  # their spelling, in a format that declares its types
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: np.ndarray | slice) -> "Numbers":
-        return Numbers(self.values[rows], self.are_dates)
+        return Numbers(self.values[rows], self.are_dates, None if self.typed is None else self.typed.take(rows))
 
     def as_words(self) -> "Words":
+        if self.typed is not None:
+            return self.typed
         distinct, codes = np.unique(self.values, return_inverse=True)
         spell = dates.spell if self.are_dates else numerals.spell
         return Words.tidied(codes, ["" if value != value else spell(value) for value in distinct.tolist()])
@@ -58,7 +61,7 @@ class Words:
 
     def first_row(self, marked: np.ndarray) -> int | None:
         """The first row whose word is marked."""
-        rows = np.flatnonzero(marked[self.codes]) if marked.any() else ()
+        rows = np.flatnonzero(marked[self.codes]) if marked.any() else np.empty(0)
         return int(rows[0]) if len(rows) else None
 
     def word_at(self, row: int) -> str:

@@ -22,7 +22,7 @@ class Declaration(NamedTuple):
     style: str = ""
 
 
-_DECLARATIONS = {
+_DECLARATIONS: dict[str, Declaration] = {
     **{kind: Declaration(kind) for kind in KINDS},
     **{f"number:{style}": Declaration("number", style) for style in numerals.STYLES},
     **{f"date:{style}": Declaration("date", style) for style in dates.STYLES},

@@ -57,7 +57,7 @@ class LevelIndex:
         if not word:
             return math.nan
         for key in _meanings(word):
-            if len(matches := self._by_meaning.get(key, ())) == 1:
+            if len(matches := self._by_meaning.get(key, [])) == 1:
                 return float(matches[0])
         return math.nan if word in NEVER_NUMBERS else float(len(self._levels))
 

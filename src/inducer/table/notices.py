@@ -1,6 +1,6 @@
 """Sentences that own up to each decision about a column's meaning."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import compress
 
 import numpy as np
@@ -30,13 +30,21 @@ def column_notices(name: str, series: Series, origin: Origin) -> list[str]:
             *_ambiguity(name, cells, reading),
             *_signs(cells, reading),
         ]
-    return [f"Column {quoted(name)}: {sentence}" for sentence in found]
+    return [about(name, sentence) for sentence in found]
+
+
+def about(name: str, sentence: str = "") -> str:
+    return f"Column {quoted(name)}: {sentence}"
+
+
+def read_as_missing(words: Sequence[str], total: int) -> str:
+    return f"{listed(sorted(words))} read as missing in {counted(total, 'cell')}."
 
 
 def _missing(cells: Words, missing: np.ndarray) -> Iterator[str]:
     codes = [code for code in np.flatnonzero(missing) if cells.words[code]]
     if codes and (total := int(cells.counts()[codes].sum())):
-        yield f"{listed([cells.words[code] for code in codes])} read as missing in {counted(total, 'cell')}."
+        yield read_as_missing([cells.words[code] for code in codes], total)
 
 
 def _merged(name: str, series: Series) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,10 +13,10 @@ _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CA
 _MINUS = "-\u2212\u2013"
 _DRESSED = re.compile(
     rf"(?P<before>[+{_MINUS}]?(?:{_CURRENCY}\s?[{_MINUS}]?)?)(?P<digits>[\d.,](?:[\d.,'\u2019\s]*[\d.])?)"
-    rf"(?P<exponent>[eE][-+]?\d+)?(?P<after>\s?(?:%|{_CURRENCY}))?",
+    rf"(?P<exponent>[eE][-+]?\d+)?(?P<minus>-)?(?:\s?(?:%|{_CURRENCY}))?",
     re.ASCII,
 )
-_SPACES = str.maketrans("\u00a0\u202f\u2009", "   ")
+_WIDE = re.compile("[\u00a0\u2009\u202f\uff01-\uffe6]")  # no-break spaces and full-width digits
 _GROUPED = r"[1-9]\d{{0,2}}(?:(?:[{0} '\u2019]\d{{3}})+|(?:,\d\d)+,\d{{3}})"  # or India's 12,34,567
 _DIGITS = {
     "point": re.compile(rf"(\d*|{_GROUPED.format(',')})(?:\.(\d*))?"),
@@ -79,7 +80,8 @@ def _parse_plain(words: Sequence[str], style: str) -> np.ndarray | None:
 
 def _parse_strictly(word: str, style: str) -> float:
     bracketed = word.startswith("(") and word.endswith(")")
-    dressed = _DRESSED.fullmatch((word[1:-1] if bracketed else word).translate(_SPACES))
+    bare = word[1:-1] if bracketed else word
+    dressed = _DRESSED.fullmatch(unicodedata.normalize("NFKC", bare) if _WIDE.search(bare) else bare)
     if not dressed:
         return float(word) if _INFINITY.fullmatch(word) else math.nan
     digits = _DIGITS[style].fullmatch(dressed["digits"])
@@ -87,4 +89,4 @@ def _parse_strictly(word: str, style: str) -> float:
         return math.nan
     whole = digits[1] if digits[1].isdigit() else "".join(filter(str.isdigit, digits[1]))
     value = float(f"{whole}.{digits[2] or 0}{dressed['exponent'] or ''}")
-    return -value if bracketed or any(sign in dressed["before"] for sign in _MINUS) else value
+    return -value if bracketed or dressed["minus"] or any(sign in dressed["before"] for sign in _MINUS) else value

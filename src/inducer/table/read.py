@@ -1,23 +1,44 @@
-import csv
-import gzip
+"""Reading a file as a table."""
+
+import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
-from inducer.table.assemble import RawTable, assemble
-from inducer.table.cells import Words
+from inducer.table.assemble import assemble
+from inducer.table.formats.arff import is_arff, read_arff
+from inducer.table.formats.contents import load, unsupported
+from inducer.table.formats.delimited import read_delimited
+from inducer.table.formats.separators import named_separator
 from inducer.table.table import Table
+
+_OTHER_TEXT_FORMATS = {
+    "JSON": re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:'),
+    "in LIBSVM format": re.compile(r"[-+]?[\d.]+( +(qid|\d+):[-+.\deE]+){2,} *\r?\n"),
+    "XML or a web page": re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE),
+}
 
 
 def read_table(
-    path: str | Path,
+    path: str | os.PathLike[str],
     *,
-    kinds: dict[str, str] | None = None,
+    kinds: Mapping[str, str] | None = None,
     separator: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
 ) -> Table:
-    """Read a delimited text file."""
-    data = Path(path).read_bytes()
-    text = (gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data).decode(encoding or "utf-8")
-    rows = [row for row in csv.reader(text.splitlines(), delimiter=separator or ",") if row]
-    names = [str(i + 1) for i in range(len(rows[0]))] if header is False else rows.pop(0)
-    return assemble(RawTable(names, [Words.of(cells) for cells in zip(*rows, strict=True)]), kinds)
+    """Read delimited text or ARFF, gzipped or not. `table.notices` lists what was skipped or decided.
+
+    Each option overrules a guess. `kinds` maps a column's name to number, category, text, date, id or constant;
+    number:point, number:comma, date:dmy and date:mdy also settle an ambiguous spelling. `separator` is one
+    character, "tab" or "space". Without a header, the columns are called 1, 2, ...
+    """
+    separator = None if separator is None else named_separator(separator)
+    contents = load(Path(path).expanduser(), encoding)
+    head = contents.head(1 << 18)
+    if is_arff(head):
+        return assemble(read_arff(contents), kinds)
+    for description, pattern in _OTHER_TEXT_FORMATS.items():
+        if separator is None and pattern.match(head):
+            raise unsupported(contents.name, description)
+    return assemble(read_delimited(contents, separator, header), kinds)

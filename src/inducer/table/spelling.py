@@ -62,7 +62,7 @@ def is_convincing(reading: Reading, counts: np.ndarray) -> bool:
     readable = ~np.isnan(reading.values)
     distinct = np.count_nonzero(readable)
     if not reading.strays.any():
-        return bool(distinct) or np.count_nonzero(counts) <= 2
+        return bool(distinct or np.count_nonzero(counts) <= 2)
     share = counts[reading.strays].sum() / counts[readable | reading.strays].sum()
     stand_ins = distinct >= 20 and np.count_nonzero(reading.strays) <= 2 and reading.kind == "number"
     return bool(stand_ins or share <= (0.05 if distinct >= 10 else 0.002))

@@ -13,9 +13,9 @@ from inducer.errors import InputError
 from inducer.table.cells import from_array
 from inducer.table.kinds import Kind, declaration
 from inducer.table.names import find
-from inducer.table.notices import column_notices
+from inducer.table.notices import about, column_notices
 from inducer.table.series import Series, interpret
-from inducer.table.wording import Origin, counted, quoted
+from inducer.table.wording import Origin, counted
 
 Rows = np.ndarray | slice | Sequence[int] | Sequence[bool] | int
 
@@ -108,7 +108,7 @@ class Table:
                 series[position] = replace(series[position], kind=declared.kind, declared=True)
             else:
                 series[position] = interpret(series[position].cells, declared)
-                notices = [notice for notice in notices if not notice.startswith(f"Column {quoted(self.find(name))}:")]
+                notices = [notice for notice in notices if not notice.startswith(about(self.find(name)))]
                 notices += column_notices(self.find(name), series[position], self.origin)
         return replace(self, _store=tuple(series), notices=tuple(notices))
 

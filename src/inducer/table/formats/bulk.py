@@ -1,0 +1,212 @@
+"""Large, regular delimited files, parsed by DuckDB in one pass on all cores.
+
+This is only a short cut. DuckDB guesses nothing: it takes every cell as text and converts those that are beyond
+doubt. Whatever is irregular (a ragged or empty line, a stray quote, a footer) is left to the general reader.
+"""
+
+import glob
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from inducer.table import numerals
+from inducer.table.cells import Cells, Numbers, Words, factorise
+from inducer.table.formats.contents import Contents
+from inducer.table.formats.layout import Body, Layout, is_footer
+from inducer.table.formats.records import Records, split, split_lines
+from inducer.table.notices import about, read_as_missing
+from inducer.table.spelling import NEVER_NUMBERS
+
+_MAX_WIDTH = 2000  # planning a wider query takes longer than the general reader
+_FEW_VALUES = 100  # such columns may be labels, so they stay text, as spelt
+
+# A cell that is no number comes back as a huge one: infinity, or a multiple of _FLAG that says which token it was.
+_FLAG = 2.0**1000
+_TOKENS = sorted(NEVER_NUMBERS)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """How to fetch one column, judging by the head of the file."""
+
+    cell: str  # SQL for the cell's text
+    style: str = ""  # whole, point or comma for numbers
+    known: Sequence[str] = ()  # words that are fetched as codes; others come back as strings
+
+    def outputs(self, name: str) -> list[str]:
+        if self.style:
+            token = f"(enum_code(try_cast({self.cell} AS {_enum(_TOKENS)})) + 1) * {_FLAG!r}"
+            return [f"coalesce({self._number()}, {token}, 'inf'::DOUBLE) AS {name}"]
+        if not self.known:
+            return [f"{self.cell} AS {name}_rest"]
+        code = f"enum_code(try_cast({self.cell} AS {_enum(self.known)}))"
+        return [
+            f"coalesce({code}::INTEGER, -1) AS {name}",
+            f"CASE WHEN {code} IS NULL THEN {self.cell} END AS {name}_rest",
+        ]
+
+    def _number(self) -> str:
+        cell = self.cell
+        if self.style == "whole":  # only as Python would write it, so that 007 and long ids keep their spelling
+            whole = f"try_cast({cell} AS BIGINT)"
+            return f"CASE WHEN {whole}::VARCHAR = {cell} AND strlen({cell}) < 16 THEN {whole}::DOUBLE END"
+        if self.style == "comma":
+            cell = f"CASE WHEN NOT contains({cell}, '.') THEN replace({cell}, ',', '.') END"
+        return f"CASE WHEN NOT contains({self.cell}, '_') THEN nullif(try_cast({cell} AS DOUBLE), 'nan'::DOUBLE) END"
+
+
+def scan(contents: Contents, separator: str, layout: Layout, head: Records, names: Sequence[str]) -> Body | None:
+    """The file's body, or None if it needs the general reader."""
+    import duckdb
+
+    sample = head.rows[layout.start : -1]  # the last may be cut short
+    regular = sample and all(len(row) == layout.width for row in sample) and not head.stray_quotes[:-1]
+    if not regular or layout.width > _MAX_WIDTH or " " in separator or _has_footer(contents, separator, layout):
+        return None
+    first_line = head.lines[layout.start]
+    padded = b"%s " % separator.encode() in contents.data[: 1 << 16]
+    plans = {f"c{n}": _plan(f"c{n}", cells, padded) for n, cells in enumerate(zip(*sample, strict=True))}
+    try:
+        with _on_disk(contents) as path:
+            columns = _fetch(_source(path, separator, first_line - 1, list(plans)), plans)
+    except (duckdb.Error, OSError):
+        return None
+    notices = [notice for name, cells in zip(names, columns, strict=True) for notice in _clear_flags(name, cells)]
+    lines = _lines(columns, first_line, _count_lines(contents))
+    if lines is None or _is_irregular(columns, layout):
+        return None
+    return Body(columns, lines, notices, frozenset(plan.style for plan in plans.values()))
+
+
+def _plan(name: str, cells: Sequence[str], padded: bool) -> _Plan:
+    distinct = sorted(set(cells))
+    present = [word for word in map(str.strip, distinct) if word not in NEVER_NUMBERS]
+    cell = f"trim({name})" if padded else name
+    if len(present) > min(_FEW_VALUES, len(cells) // 2) and numerals.is_plain(present, also=b","):
+        if all(word.removeprefix("-").isdigit() and len(word) < 16 for word in present):
+            return _Plan(cell, "" if numerals.zero_padded(present) else "whole")
+        style = numerals.evident_style(present)
+        if style and not np.isnan(numerals.parse(present, style)).any():
+            return _Plan(cell, style)
+    repeats = len(distinct) <= 0.8 * len(cells) and "\0" not in "".join(distinct)
+    return _Plan(cell, known=distinct if repeats else ())
+
+
+def _fetch(source: str, plans: dict[str, _Plan]) -> list[Cells]:
+    columns = _query(source, plans)
+    doubtful = [name for name, cells in columns.items() if isinstance(cells, Numbers) and _is_doubtful(cells.values)]
+    if doubtful:
+        columns |= _query(source, {name: _Plan(name) for name in doubtful})
+    return list(columns.values())
+
+
+def _query(source: str, plans: dict[str, _Plan]) -> dict[str, Cells]:
+    import duckdb
+
+    outputs = ", ".join(output for name, plan in plans.items() for output in plan.outputs(name))
+    config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    with duckdb.connect(config=config | {"temp_directory": ""}) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        found: dict[str, Any] = connection.sql(f"SELECT {outputs} FROM {source}").fetchnumpy()
+    return {
+        name: Numbers(found[name]) if plan.style else _words(plan.known, found.get(name), found[f"{name}_rest"])
+        for name, plan in plans.items()
+    }
+
+
+def _words(known: Sequence[str], codes: np.ndarray | None, rest: np.ndarray) -> Words:
+    if codes is None:
+        return Words.of(rest.tolist())
+    unknown = np.flatnonzero(codes < 0)
+    more_codes, more = factorise(np.ma.getdata(rest)[unknown].tolist())
+    codes[unknown] = more_codes + len(known)
+    return Words.tidied(codes, [*known, *more])
+
+
+def _source(path: Path, separator: str, skip: int, names: Sequence[str]) -> str:
+    columns = ", ".join(f"{name}: 'VARCHAR'" for name in names)
+    return (
+        f"read_csv({_literal(glob.escape(str(path.absolute())))}, auto_detect = false, header = false, skip = {skip}, "
+        f"delim = {_literal(separator)}, quote = '\"', escape = '\"', strict_mode = true, compression = 'none', "
+        f"hive_partitioning = false, columns = {{{columns}}}, force_not_null = {list(names)})"
+    )
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _enum(words: Sequence[str]) -> str:
+    return f"ENUM({', '.join(map(_literal, words))})"
+
+
+@contextmanager
+def _on_disk(contents: Contents) -> Iterator[Path]:
+    if contents.path is not None:
+        yield contents.path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.csv")
+        path.write_bytes(contents.data)
+        yield path
+
+
+def _is_doubtful(values: np.ndarray) -> bool:
+    """Whether some cell was neither a plain number nor a token for "missing"."""
+    if values.min() > -_FLAG and values.max() < _FLAG:
+        return False
+    return not np.isin(values[np.abs(values) >= _FLAG] / _FLAG, np.arange(len(_TOKENS)) + 1).all()
+
+
+def _clear_flags(name: str, cells: Cells) -> Iterator[str]:
+    """Turn flagged cells into NaN, and say which tokens they were."""
+    if isinstance(cells, Numbers) and cells.values.max() >= _FLAG:
+        flagged = np.flatnonzero(cells.values >= _FLAG)
+        counts = np.bincount((cells.values[flagged] / _FLAG).astype(int) - 1)
+        cells.values[flagged] = np.nan
+        tokens = {token: int(count) for token, count in zip(_TOKENS, counts, strict=False) if token and count}
+        if tokens:
+            yield about(name, read_as_missing(list(tokens), sum(tokens.values())))
+
+
+def _count_lines(contents: Contents) -> int:
+    """Not counting blank lines at the end."""
+    tail = contents.data[-4096:]
+    data = np.frombuffer(contents.data, np.uint8)[: len(contents.data) - len(tail) + len(tail.rstrip())]
+    step = 1 << 18  # so that the comparison's result stays in cache
+    return 1 + sum(int(np.count_nonzero(data[start : start + step] == 10)) for start in range(0, len(data), step))
+
+
+def _lines(columns: Sequence[Cells], first: int, last: int) -> np.ndarray | None:
+    """Each row's line, or None unless the rows account for every line."""
+    lines = np.arange(first, first + len(columns[0]))
+    if lines[-1] == last:
+        return lines
+    breaks = np.zeros(len(lines), np.int64)
+    for cells in columns:
+        if isinstance(cells, Words):
+            breaks += np.array([word.count("\n") for word in cells.words])[cells.codes]
+    return lines + np.cumsum(breaks) - breaks if lines[-1] + breaks.sum() == last else None
+
+
+def _has_footer(contents: Contents, separator: str, layout: Layout) -> bool:
+    last = split_lines(contents.data[-(1 << 16) :].decode(errors="replace").rstrip("\r\n"))[-1:]
+    return any(is_footer(row, layout, after_gap=False) for row in split(last, separator).rows)
+
+
+def _is_irregular(columns: Sequence[Cells], layout: Layout) -> bool:
+    """Whether there may be an empty row, a repeated header, or a quote that DuckDB reads differently."""
+    empty = np.arange(len(columns[0]))
+    for cells in columns:
+        if isinstance(cells, Numbers):
+            empty = empty[np.isnan(cells.values[empty])]
+        else:
+            empty = empty[cells.codes[empty] == cells.words.index("")] if "" in cells.words else empty[:0]
+    texts = [cells.words if isinstance(cells, Words) else [] for cells in columns]
+    repeated = layout.header is not None and all(n in words for n, words in zip(layout.header, texts, strict=True))
+    return bool(len(empty)) or repeated or any('\0"' in "\0" + "\0".join(words) for words in texts)

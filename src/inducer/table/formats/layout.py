@@ -1,0 +1,173 @@
+"""Where the table is in a file's first rows: titles, the header if there is one, and the start of the data."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
+
+import numpy as np
+
+from inducer.table import dates, numerals
+from inducer.table.cells import Cells
+from inducer.table.formats.records import Records, is_blank
+from inducer.table.formats.separators import usual_width
+from inducer.table.spelling import NEVER_NUMBERS
+
+Row = Sequence[str]
+
+_SAMPLE_ROWS = 200
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str] | None
+    width: int
+    start: int  # the index of the first record of data
+    skipped: list[int]  # the indices of titles, and of units under the header
+    numeric_first_column: bool
+
+
+@dataclass(frozen=True)
+class Body:
+    """The cells below the header, and each row's line."""
+
+    columns: Sequence[Cells]
+    lines: np.ndarray
+    notices: list[str]
+    styles: frozenset[str] = frozenset()  # the decimal marks of columns that are already numbers
+
+
+def find_layout(records: Records, header: bool | None, first: int = 0) -> Layout:
+    """`header` overrules the guess. Records before `first` are known to be titles. At least one must not be blank."""
+    indices = [i for i in range(len(records.rows))[first : first + 10_000] if not is_blank(records.rows[i])]
+    indices = indices[:_SAMPLE_ROWS]
+    sample = _Sample([[cell.strip() for cell in records.rows[index]] for index in indices])
+    titles, at, start = sample.find(header)
+    names = None if at is None else sample.names(at)
+    skipped = [index for index in range(first) if not is_blank(records.rows[index])]
+    skipped += indices[:titles] + indices[titles + 1 : start]
+    after = indices[start - 1] + 1 if start else first
+    return Layout(names, len(names) if names else sample.width, after, skipped, 0 in sample.typed)
+
+
+def is_footer(row: Row, layout: Layout, after_gap: bool) -> bool:
+    """Whether a last row is a note or a total."""
+    filled = [cell.strip() for cell in row if cell.strip()]
+    if layout.width == 1 or not filled or _is_value(filled[0]):
+        return False
+    if _TOTAL.fullmatch(filled[0]):
+        return len(filled) > 1 and all(_is_value(cell) or cell in NEVER_NUMBERS for cell in filled[1:])
+    if len(filled) > 1 or not row[0].strip() or filled[0] in NEVER_NUMBERS:
+        return False
+    return after_gap or layout.numeric_first_column or (len(row) == 1 and not filled[0].replace("-", "").isalnum())
+
+
+def trimmed(row: Row) -> Row:
+    end = len(row)
+    while end and not row[end - 1].strip():
+        end -= 1
+    return row[:end]
+
+
+def _is_value(cell: str) -> bool:
+    return not (
+        math.isnan(numerals.parse_one(cell)) and all(math.isnan(dates.parse_one(cell, s)) for s in dates.STYLES)
+    )
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+class _Sample:
+    """The first rows that are not blank, with unpadded cells."""
+
+    def __init__(self, rows: list[list[str]]) -> None:
+        self.rows = rows
+        self.width = usual_width(rows)
+        self.fitting = [row for row in rows if len(row) == self.width]
+        self.body = self.fitting[len(self.fitting) // 2 :][:20]  # surely data, if anything is
+        self.typical = median(map(_filled, self.body))
+
+    @cached_property
+    def typed(self) -> list[int]:
+        """The columns of numbers or dates."""
+        present = ([cell for cell in cells if cell not in NEVER_NUMBERS][:5] for cells in zip(*self.body, strict=True))
+        return [column for column, cells in enumerate(present) if 2 * sum(map(_is_value, cells)) > len(cells)]
+
+    def find(self, header: bool | None) -> tuple[int, int | None, int]:
+        """The number of title rows, the header's position if there is one, and the position of the first data."""
+        at = None if header is False else self._words_above_numbers()
+        if at is not None:
+            return at, at, at + 1 + (at + 2 < len(self.rows) and self._is_units(self.rows[at + 1]))
+        titles = next((n for n, row in enumerate(self.rows) if not self._is_title(row)), 0)
+        if header or (header is None and self._looks_like_header(titles)):
+            return titles, titles, titles + 1
+        return titles, None, titles
+
+    def names(self, at: int) -> list[str]:
+        names, below = self.rows[at], self.rows[at + 1 :]
+        # R writes row names with no heading above them.
+        row_names = len(below) > 1 and all(len(row) == len(names) + 1 for row in below)
+        if row_names and len({row[0] for row in below}) == len(below) and any(row[-1] for row in below):
+            return ["", *names]
+        return names
+
+    def _words_and_values(self, row: Row) -> tuple[int, int]:
+        cells = [row[column] for column in self.typed if column < len(row) and row[column] not in NEVER_NUMBERS]
+        values = sum(map(_is_value, cells))
+        return len(cells) - values, values
+
+    def _words_above_numbers(self) -> int | None:
+        """Of the rows above the first data that have words where numbers belong, the one with most names."""
+        names: dict[int, int] = {}
+        for position, row in enumerate(self.rows if self.typed else ()):
+            words, values = self._words_and_values(row)
+            full = 2 * _filled(row) > self.typical and not (row[0].startswith("#") and len(row) != self.width)
+            if full and words > values and not self._recurs(position):
+                names[position] = len(set(row[: self.width]) - {""})
+            elif full and values and len(row) >= self.width:
+                break
+        fitting = [position for position in names if len(self.rows[position]) == self.width]
+        return max(fitting or names, key=names.__getitem__, default=None)
+
+    def _is_units(self, row: Row) -> bool:
+        words, values = self._words_and_values(row)
+        others = [cell for column, cell in enumerate(row) if column not in self.typed]
+        return not values and words > 0 and all(not cell or cell[0] in "([-" for cell in others) and self.width > 1
+
+    def _is_title(self, row: list[str]) -> bool:
+        if len(row) != self.width and (row[0].startswith("#") or (self.width > 1 and _filled(row) == 1)):
+            return True
+        sparse = _filled(row) == 1 < self.typical or (_filled(row) == 2 and len(row) == 2 < self.width - 1)
+        return sparse and bool(row[0]) and not _is_value(row[0]) and not self._recurs(self.rows.index(row))
+
+    def _recurs(self, position: int) -> bool:
+        """Whether the row's words come again in their columns, as values do and names do not."""
+        row = self.rows[position]
+        below = [other for other in self.rows[position + 1 :] if other != row and len(other) == len(row)]
+        columns = [c for c, cell in enumerate(row) if cell not in NEVER_NUMBERS and c not in self.typed]
+        again = sum(any(other[column] == row[column] for other in below) for column in columns)
+        return again > 0 and 2 * again >= len(columns)
+
+    def _looks_like_header(self, position: int) -> bool:
+        row = self.rows[position]
+        if self._words_and_values(row)[1]:
+            return position + 1 < len(self.rows) and _counts_up(row) and not _counts_up(self.rows[position + 1])
+        names = [cell for cell in row if cell]
+        repeats = 3 * (len(names) - len(set(names))) >= len(names)
+        blank_numbers = bool(self.typed) and not self._words_and_values(row)[0] and len(self.rows) > 1
+        return not (self._recurs(position) or repeats or blank_numbers or "?" in names)
+
+
+def _counts_up(row: Row) -> bool:
+    """Whether the row's numbers are headings: years, or an even scale such as 0, 1, 2."""
+    numbers = np.array([value for value in map(numerals.parse_one, row) if math.isfinite(value)])
+    steps = np.diff(numbers)
+    if not len(steps) or steps[0] <= 0 or not np.allclose(steps, steps[0]):
+        return False
+    years = numbers[0] >= 1900 and numbers[-1] <= 2100 and steps[0] == 1
+    return bool(years or len(numbers) >= 5 or (len(numbers) >= 3 and numbers[0] == 0 and steps[0] == 1))

@@ -1,0 +1,85 @@
+"""Which separator a file uses."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from inducer.errors import InputError
+from inducer.table.formats.records import GAPS, SPACES, is_blank, split
+from inducer.table.numerals import parse_one
+
+ONE_COLUMN = "\x1f"  # a separator that text does not hold
+_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", r"\t": "\t", "pipe": "|", "space": SPACES, "whitespace": SPACES}
+_NUMBERS_LINE = re.compile(r"\s*(?:[-+.\d][-+.\deE]*\s+)+[-+.\d][-+.\deE]*\s*")
+
+
+class _Fit(NamedTuple):
+    separator: str
+    share: float  # of rows with the usual number of cells
+    rows: list[list[str]]  # those rows
+
+
+def named_separator(text: str) -> str:
+    separator = _NAMES.get(text.lower(), text if text.isspace() else text.strip())
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(f"--separator (separator=...) takes one character, or tab or space, not {text!r}.")
+    return separator
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The one that splits the first lines most evenly. Commas lose ties, because they also occur within values."""
+    if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\W*', lines[0], re.IGNORECASE):
+        return declared[1]
+    if prose_before_numbers(lines):
+        return SPACES
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    best = max((_fit(lines, separator) for separator in "\t;|,"), key=lambda fit: fit.share)
+    spaced = max((_fit(lines, separator) for separator in (SPACES, GAPS)), key=lambda fit: fit.share)
+    if _is_aligned(spaced, best, lines):
+        return spaced.separator
+    return best.separator if best.share else ONE_COLUMN
+
+
+def prose_before_numbers(lines: Sequence[str]) -> int:
+    """How many lines of description stand above a block of aligned numbers, as in reference data sets, or 0."""
+    start = len(lines)
+    while start and (lines[start - 1].isspace() or _NUMBERS_LINE.fullmatch(lines[start - 1])):
+        start -= 1
+    widths = Counter(len(line.split()) for line in lines[:start] if line.strip())
+    uneven = len(widths) >= 6 and 2 * max(widths.values()) < widths.total()
+    return start if uneven and sum(not line.isspace() for line in lines[start:]) > 1 else 0
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    """The number of cells in the rows that hold most cells, so that a short table outweighs its titles."""
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda width: (counts[width] * min(width, 3), counts[width]))
+
+
+def _fit(lines: Sequence[str], separator: str) -> _Fit:
+    rows = [row for row in split(lines, separator).rows if not is_blank(row)]
+    split_rows = [row for row in rows if len(row) > 1]
+    if (
+        2 * len(split_rows) < len(rows) - 3
+        or not split_rows
+        or (len(rows) > 1 and len(rows[-1]) == len(split_rows) == 1)
+    ):
+        return _Fit(separator, 0, [])
+    width = usual_width(split_rows)
+    usual = [row for row in split_rows if len(row) == width]
+    return _Fit(separator, len(usual) / len(rows), usual)
+
+
+def _is_aligned(spaced: _Fit, best: _Fit, lines: Sequence[str]) -> bool:
+    if spaced.share < 0.6:
+        return False
+    if best.separator == "\t" and best.share and spaced.share >= best.share:  # tabs and spaces mixed
+        padded = any("  " in cell.strip() or not cell for cell in best.rows[-1])
+        return padded and len(spaced.rows[0]) != len(best.rows[0]) and spaced.share == 1
+    if best.share >= min(spaced.share, 0.5) and (
+        best.separator != "," or best.share >= spaced.share or ", " in lines[0]
+    ):
+        return False
+    has_numbers = any(parse_one(cell) == parse_one(cell) for cell in spaced.rows[-1])
+    return has_numbers or spaced.share == 1
