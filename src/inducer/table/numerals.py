@@ -10,7 +10,7 @@ import numpy as np
 STYLES = ("point", "comma")
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł)"
-_MINUS = "-\u2212\u2013"
+_MINUS = "\u2212\u2013-"
 _DRESSED = re.compile(
     rf"(?P<before>[+{_MINUS}]?(?:{_CURRENCY}\s?[{_MINUS}]?)?)(?P<digits>[\d.,](?:[\d.,'\u2019\s]*[\d.])?)"
     rf"(?P<exponent>[eE][-+]?\d+)?(?P<minus>-)?(?:\s?(?:%|{_CURRENCY}))?",

@@ -29,7 +29,7 @@ def named_separator(text: str) -> str:
 
 def find_separator(lines: Sequence[str]) -> str:
     """The one that splits the first lines most evenly. Commas lose ties, because they also occur within values."""
-    if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\W*', lines[0], re.IGNORECASE):
+    if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\W*', "".join(lines[:1]), re.IGNORECASE):
         return declared[1]
     if prose_before_numbers(lines):
         return SPACES
