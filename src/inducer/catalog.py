@@ -24,15 +24,13 @@ class Learner:
     settings: list[dict[str, Any]] = field(default_factory=lambda: [{}])
 
 
-_TREE_SIZES: list[dict[str, Any]] = [
-    {"max_depth": 3, "min_samples_leaf": 2},
-    {"max_depth": 6, "min_samples_leaf": 10},
-    {"min_samples_leaf": 50},
-]
+_PRUNED: list[dict[str, Any]] = [{"prune": "cv", "cv": 3, "min_samples_leaf": 0.005}]
 
 CATALOG: dict[str, Learner] = {
-    "tree": Learner({"classification": DecisionTreeClassifier, "regression": DecisionTreeRegressor}, _TREE_SIZES),
-    "id3": Learner({"classification": ID3Classifier}, [{"max_depth": 3}]),
+    "tree": Learner({"classification": DecisionTreeClassifier, "regression": DecisionTreeRegressor}, _PRUNED),
+    "id3": Learner(
+        {"classification": ID3Classifier}, [{"prune": "cv", "cv": 3, "criterion": "gain_ratio", "max_depth": 12}]
+    ),
     "forest": Learner(
         {"classification": RandomForestClassifier, "regression": RandomForestRegressor},
         [{"max_features": "sqrt"}, {"max_features": 0.4, "min_samples_leaf": 5}],

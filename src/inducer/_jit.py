@@ -1,0 +1,143 @@
+"""How functions become machine code: one signature each, read from their annotations, compiled on first use.
+
+Kernels run without the GIL and without Numba's reference counting, whose atomic operations would dominate the work
+in small tree nodes. So they cannot allocate: callers pass every array.
+"""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast, get_origin, get_type_hints
+
+import numba
+import numpy as np
+from numba import types
+from numba.core import event
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
+from numpy.typing import NDArray
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def array(dtype: Any, ndim: int = 1, layout: str = "C", *, readonly: bool = False) -> Any:
+    """The compiled type of an array. A read-only one accepts writable arrays too, and layout "A" any strides."""
+    return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, layout, readonly=readonly)
+
+
+Floats = Annotated[NDArray[np.float64], array(np.float64)]
+Floats2 = Annotated[NDArray[np.float64], array(np.float64, 2)]
+Ints = Annotated[NDArray[np.int64], array(np.int64)]
+Ints2 = Annotated[NDArray[np.int64], array(np.int64, 2)]
+Int32s = Annotated[NDArray[np.int32], array(np.int32)]
+Uint32s = Annotated[NDArray[np.uint32], array(np.uint32)]
+Uint64s = Annotated[NDArray[np.uint64], array(np.uint64)]
+Bytes = Annotated[NDArray[np.uint8], array(np.uint8)]
+Bytes2 = Annotated[NDArray[np.uint8], array(np.uint8, 2)]
+# For a fitted model's arrays, which joblib may map from disk read-only.
+ConstFloats = Annotated[NDArray[np.float64], array(np.float64, readonly=True)]
+ConstFloats2 = Annotated[NDArray[np.float64], array(np.float64, 2, readonly=True)]
+ConstInts2 = Annotated[NDArray[np.int64], array(np.int64, 2, readonly=True)]
+ConstInt32s = Annotated[NDArray[np.int32], array(np.int32, readonly=True)]
+Matrix = Annotated[NDArray[np.float64], array(np.float64, 2, "A", readonly=True)]
+
+# An unsigned index spares the test for a negative one.
+unsigned = cast(Callable[[Any], int], np.uint64)
+
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that Python calls, and keep the machine code on disk."""
+    return cast(_Function, _Compiled(function, from_python=True))
+
+
+def inline(function: _Function) -> _Function:
+    """Compile a function into the kernels that call it."""
+    return cast(_Function, _Compiled(function, from_python=False))
+
+
+@contextmanager
+def on_compile(callback: Callable[[], None]) -> Iterator[None]:
+    """Call back once, when something has to be compiled rather than read from the cache."""
+
+    class Listener(event.Listener):
+        called = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.called:
+                self.called = True
+                callback()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
+
+
+class _Compiled:
+    def __init__(self, function: Callable[..., Any], from_python: bool) -> None:
+        self.__wrapped__ = function
+        self._from_python = from_python
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return types.Dispatcher(self.dispatcher)
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        with global_compiler_lock:
+            if "dispatcher" not in vars(self):  # another thread may have got here first
+                vars(self)["dispatcher"] = self._compile()
+            return vars(self)["dispatcher"]
+
+    def _compile(self) -> Any:
+        function = self.__wrapped__
+        hints = get_type_hints(function, include_extras=True)
+        dispatcher = numba.njit(
+            function,
+            nogil=True,
+            error_model="numpy",
+            _nrt=False,
+            no_cfunc_wrapper=True,
+            no_cpython_wrapper=not self._from_python,
+            forceinline=not self._from_python,
+        )
+        if self._from_python:
+            with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+                dispatcher._cache = _PackageCache(function)
+        dispatcher.compile(tuple(_compiled_type(hints[name]) for name in inspect.signature(function).parameters))
+        dispatcher.disable_compile()
+        return dispatcher
+
+
+def _compiled_type(annotation: Any) -> Any:
+    if get_origin(annotation) is Annotated:
+        return annotation.__metadata__[0]
+    if annotation in _SCALARS:
+        return _SCALARS[annotation]
+    fields = get_type_hints(annotation, include_extras=True).values()
+    return types.BaseTuple.from_types([_compiled_type(field) for field in fields], annotation)
+
+
+class _PackageCache(FunctionCache):
+    """Numba's cache, made stale by a change to any kernel's source. Numba itself watches only the one file."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        name = self._impl.filename_base + ("-checked" if numba.config.BOUNDSCHECK else "")
+        self._cache_file = IndexDataCacheFile(self._cache_path, name, _source_digest())
+
+
+@cache
+def _source_digest() -> str:
+    package = Path(__file__).parent
+    sources = [package / "_jit.py", package / "_simd.py", *sorted((package / "algorithms").rglob("*.py"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

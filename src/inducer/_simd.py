@@ -1,0 +1,182 @@
+"""Short vectors for kernels, as LLVM's portable vector types. They compile to AVX2, NEON or plain instructions.
+
+A vector comes from `load` or `splat` and has the arithmetic and comparison operators. `lanes` must be a constant.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes))
+
+
+def _instruction(typer: Callable[..., Any]) -> Any:
+    return intrinsic(prefer_literal=True)(typer)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any, count: int) -> Any:
+    """A pointer to `count` items from flat position arguments[1] of the contiguous array arguments[0]."""
+    items = context.make_array(signature.args[0])(context, builder, arguments[0])
+    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    if config.BOUNDSCHECK and count:
+        for position in (index, builder.add(index, index.type(count - 1))):
+            cgutils.do_boundscheck(context, builder, position, items.nitems)
+    return builder.bitcast(builder.gep(items.data, [index]), pointee.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
+    vector = builder.insert_element(ir.VectorType(scalar.type, lanes)(ir.Undefined), scalar, cgutils.int32_t(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(cgutils.int32_t, lanes)(None))
+
+
+@_instruction
+def load(_: Any, items: Any, index: Any, lanes: Any) -> Any:
+    """items.flat[index : index + lanes]"""
+    vector = Vector(items.dtype, lanes.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.get_value_type(vector)
+        return builder.load(_address(context, builder, signature, arguments, kind, vector.lanes), align=1, typ=kind)
+
+    return vector(items, index, lanes), build
+
+
+@_instruction
+def store(_: Any, items: Any, index: Any, vector: Any) -> Any:
+    """items.flat[index : index + lanes] = vector"""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, arguments[2].type, vector.lanes)
+        builder.store(arguments[2], address, align=1)
+
+    return (types.void(items, index, vector), build) if vector.dtype == items.dtype else None
+
+
+@_instruction
+def load_word(_: Any, octets: Any, index: Any) -> Any:
+    """The four bytes from `index` on, as one little-endian number."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, cgutils.int32_t, 4)
+        return builder.load(address, align=1, typ=cgutils.int32_t)
+
+    return types.uint32(octets, index), build
+
+
+@_instruction
+def store_word(_: Any, octets: Any, index: Any, word: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments, cgutils.int32_t, 4), align=1)
+
+    return types.void(octets, index, types.uint32), build
+
+
+@_instruction
+def splat(_: Any, scalar: Any, lanes: Any) -> Any:
+    """The same value in every lane."""
+    vector = Vector(types.unliteral(scalar), lanes.literal_value)
+    return vector(vector.dtype, lanes), lambda context, builder, _, values: _spread(builder, values[0], vector.lanes)
+
+
+@_instruction
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    return vector.dtype(vector, types.intp), lambda context, builder, _, values: builder.extract_element(*values)
+
+
+@_instruction
+def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """`chosen if condition else otherwise`, for vectors or scalars, without a branch to mispredict."""
+    kind = types.unliteral(chosen)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        choice = builder.select(*arguments)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return kind(condition, kind, kind), build
+
+
+@_instruction
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, added pairwise."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums, half = arguments[0], vector.lanes // 2
+        while half:
+            order = ir.VectorType(cgutils.int32_t, half)
+            halves = [builder.shuffle_vector(sums, sums, order(list(range(at, at + half)))) for at in (0, half)]
+            sums, half = _apply(builder, operator.add, vector.dtype, *halves), half // 2
+        return builder.extract_element(sums, cgutils.int32_t(0))
+
+    return vector.dtype(vector), build
+
+
+@_instruction
+def bit_length(_: Any, number: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(arguments[0].type(64), builder.ctlz(arguments[0], cgutils.false_bit))
+
+    return types.int64(types.int64), build
+
+
+# operator: the instruction for floats, and for integers
+_ARITHMETIC = {
+    operator.add: ("fadd", "add"),
+    operator.sub: ("fsub", "sub"),
+    operator.mul: ("fmul", "mul"),
+    operator.truediv: ("fdiv", None),
+    operator.and_: (None, "and_"),
+    operator.or_: (None, "or_"),
+}
+_COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">=", operator.eq: "=="}
+
+
+def _apply(builder: Any, operation: Any, dtype: Any, left: Any, right: Any) -> Any:
+    whole = not isinstance(dtype, types.Float)
+    if operation in _ARITHMETIC:
+        return getattr(builder, str(_ARITHMETIC[operation][whole]))(left, right)
+    compare = builder.fcmp_ordered if not whole else builder.icmp_signed if dtype.signed else builder.icmp_unsigned
+    return compare(_COMPARISONS[operation], left, right)
+
+
+def _define(operation: Any) -> None:
+    """Let an operator take two vectors, or a vector and then a scalar."""
+
+    def result(left: Any, right: Any) -> Any:
+        if isinstance(left, Vector) and (right == left or isinstance(right, types.Number)):
+            return left if operation in _ARITHMETIC else Vector(types.boolean, left.lanes)
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (vector, other), (left, right) = signature.args, arguments
+        if other != vector:
+            right = _spread(builder, context.cast(builder, right, other, vector.dtype), vector.lanes)
+        return _apply(builder, operation, vector.dtype, left, right)
+
+    type_callable(operation)(lambda _: result)
+    lower_builtin(operation, Vector, Vector)(build)
+    lower_builtin(operation, Vector, types.Number)(build)
+
+
+for _operation in (*_ARITHMETIC, *_COMPARISONS):
+    _define(_operation)

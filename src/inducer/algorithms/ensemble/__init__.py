@@ -1,0 +1,1 @@
+"""Ensembles of trees: forests and boosting."""

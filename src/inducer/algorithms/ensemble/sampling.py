@@ -1,0 +1,62 @@
+"""Which rows, and how often, each member of an ensemble learns from."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inducer._jit import Floats, Ints
+from inducer.algorithms.chance import count_draws
+
+_MOST_DRAWS = 1 << 53
+
+
+class Bootstrap:
+    """Draws rows with replacement.
+
+    Whole-number weights are frequencies: a row of weight 3 is drawn as three rows would be. Other weights multiply
+    the counts of a uniform draw.
+    """
+
+    def __init__(self, weights: Floats, max_samples: int | float | None) -> None:
+        self._weights, self._unweighted = weights, bool((weights == 1).all())
+        total = weights.sum()
+        self._frequencies = not self._unweighted and total < _MOST_DRAWS and bool((weights == np.rint(weights)).all())
+        population = int(total) if self._frequencies else len(weights)
+        if isinstance(max_samples, float | np.floating):
+            max_samples = max(1, int(max_samples * population))
+        self._n_draws = population if max_samples is None else int(max_samples)
+
+    def draw(self, seed: int) -> Floats:
+        """Each row's weight in one sample; 0 for the rows left out of the bag."""
+        if self._frequencies:
+            shares = self._weights / self._weights.sum()
+            return np.random.default_rng(seed).multinomial(self._n_draws, shares).astype(np.float64)
+        counts = np.empty(len(self._weights))
+        count_draws(counts, self._n_draws, seed)
+        return counts if self._unweighted else counts * self._weights
+
+
+def _shuffled(targets: Floats, weights: Floats, stratified: bool, seed: int) -> Ints:
+    """The rows of positive weight in random order, class after class if stratified."""
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(weights > 0))
+    return (
+        rows[np.argsort(targets[rows].astype(np.int16 if targets.max() < 1 << 15 else np.int64), kind="stable")]
+        if stratified
+        else rows
+    )
+
+
+def draw_folds(targets: Floats, weights: Floats, stratified: bool, n_folds: int, seed: int) -> Ints:
+    """Each row's fold."""
+    rows, folds = _shuffled(targets, weights, stratified, seed), np.zeros(len(targets), np.int64)
+    folds[rows] = np.arange(len(rows)) % n_folds
+    return folds
+
+
+def draw_validation(
+    targets: Floats, weights: Floats, stratified: bool, fraction: float, seed: int
+) -> NDArray[np.bool_]:
+    """Which rows to hold back. Every class keeps a row to learn from."""
+    rows, held = _shuffled(targets, weights, stratified, seed), np.zeros(len(targets), bool)
+    held[rows] = np.diff(np.floor(np.arange(len(rows) + 1) * fraction)) > 0
+    held[rows[np.flatnonzero(np.diff(targets[rows], prepend=-1)) if stratified else 0]] = False
+    return held

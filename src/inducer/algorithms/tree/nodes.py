@@ -1,0 +1,112 @@
+"""The one format of grown trees, whatever grew them.
+
+A node's children are contiguous from `child`. A leaf has `child <= 0`, and its answer is row `-child` of the tree's
+values. `test` packs the column, the kind of test and the flags below; `cut` depends on the kind:
+
+- NUMBER: a threshold. Values above it take the second child.
+- MASK: the bits of a 64-bit set of the levels that take the second child.
+- LISTED: where the node's route starts in the tree's routes: HEADER numbers, then the sorted levels that the node
+  saw, then the child that each takes. A route to STOP answers with the node's own values.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inducer._jit import Floats, Floats2, Int32s, Ints2, array
+from inducer._records import record
+
+NODE = np.dtype([("cut", "<f8"), ("child", "<i4"), ("test", "<u4")], align=True)
+Nodes = Annotated[NDArray[Any], array(NODE)]
+ConstNodes = Annotated[NDArray[Any], array(NODE, readonly=True)]
+
+NUMBER, MASK, LISTED = 0, 1, 2
+KIND = 3
+MISSING_RIGHT = 4  # a missing value takes the second child
+SAW_MISSING = 8  # training rows with a missing value reached this node
+COLUMN_SHIFT = 4
+
+MASK_LEVELS = 63  # leaves one bit for the unseen level
+N_CHILDREN, MISSING_CHILD, ABSENT_CHILD, N_LISTED, HEADER = range(5)
+STOP = -1
+
+
+@record
+class Trees(NamedTuple):
+    """One tree or many. Indices inside a tree count from that tree's row of `starts`.
+
+    A single tree has a row of values for every node. An ensemble has them for leaves only, and a leaf whose row is
+    below `n_pure` has none: it is certain of the class with that number.
+    """
+
+    nodes: Nodes
+    weights: Floats  # training weight that reached each node
+    gains: Floats  # weighted impurity that each node's split removed
+    values: Floats2  # [rows, outputs]: class shares, or one number
+    routes: Int32s
+    starts: Ints2  # [trees + 1, 3]: each tree's first node, row of values and route
+    n_pure: int
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.starts) - 1
+
+    def copy(self) -> "Trees":
+        return Trees(*(items.copy() for items in self[:6]), self.n_pure)  # type: ignore[call-arg, arg-type]
+
+    def each(self) -> Iterator["Trees"]:
+        """A view of each tree."""
+        for first, last in pairwise(self.starts.tolist()):
+            nodes, values, routes = map(slice, first, last)
+            per_node = self.nodes[nodes], self.weights[nodes], self.gains[nodes]
+            yield single_tree(*per_node, self.values[values], self.routes[routes], self.n_pure)
+
+
+class TreeStore:
+    """Collects trees into one record. Its buffers grow in place, so a forest is never held twice."""
+
+    def __init__(self, n_outputs: int, n_pure: int = 0) -> None:
+        self._buffers = [bytearray() for _ in range(5)]
+        self._starts = [[0, 0, 0]]
+        self._n_outputs, self._n_pure = n_outputs, n_pure
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def append(self, trees: Trees) -> None:
+        for buffer, items in zip(self._buffers, trees[:5], strict=True):
+            buffer += items.reshape(-1).view(np.uint8).data
+        self._starts += (trees.starts[1:] + self._starts[-1]).tolist()
+
+    def finish(self) -> Trees:
+        dtypes = NODE, np.float64, np.float64, np.float64, np.int32
+        nodes, weights, gains, values, routes = map(np.frombuffer, self._buffers, dtypes)
+        values = values.reshape(-1, self._n_outputs)
+        return Trees(nodes, weights, gains, values, routes, np.array(self._starts, np.int64), self._n_pure)
+
+
+def single_tree(
+    nodes: Nodes, weights: Floats, gains: Floats, values: Floats2, routes: Int32s, n_pure: int = 0
+) -> Trees:
+    starts = np.array([[0, 0, 0], [len(nodes), len(values), len(routes)]], np.int64)
+    return Trees(nodes, weights, gains, values, routes, starts, n_pure)
+
+
+def is_listed(nodes: Nodes) -> NDArray[np.bool_]:
+    return (nodes["test"] & KIND) == LISTED
+
+
+def child_counts(tree: Trees) -> NDArray[np.int64]:
+    """The number of children of each node of one tree."""
+    counts = 2 * (tree.nodes["child"] > 0).astype(np.int64)
+    listed = is_listed(tree.nodes)
+    counts[listed] = tree.routes[tree.nodes["cut"][listed].astype(np.int64) + N_CHILDREN]
+    return counts
+
+
+def column_gains(trees: Trees, n_columns: int) -> Floats:
+    """The impurity removed by the splits on each column."""
+    return np.bincount(trees.nodes["test"] >> COLUMN_SHIFT, trees.gains, n_columns)

@@ -1,0 +1,130 @@
+"""The best split of a node on one column of numbers, or a random one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from inducer._jit import Matrix, Uint32s, inline, unsigned
+from inducer._simd import bit_length, where
+from inducer.algorithms.chance import draw, draw_fraction
+from inducer.algorithms.tree.scoring import Cut, scan_bins, scan_rows
+from inducer.algorithms.tree.sorting import FEW_ROWS, KEY_SHIFT, bin_stride, fill_bins, sort_keys
+from inducer.algorithms.tree.summary import TIE, Summary
+from inducer.algorithms.tree.workspace import MAX_BINS, Rules, Sample, Scratch
+
+_SORTED_ROWS = 24  # in a sampled tree, nodes up to this size are searched exactly
+
+
+class Split(NamedTuple):
+    """A way to divide a node. For a category, `scratch.branches` holds the child of each code."""
+
+    column: int  # -1 if no split passed the bar
+    bar: float  # the merit that another split must exceed
+    gain: float
+    cut: float  # the last code on the left; for a random cut, the threshold itself
+    missing_right: bool
+    left: float  # weight
+    n_tried: int
+    n_children: int
+
+
+@inline
+def binary_split(node: Summary, column: int, best: Cut, cut: float, missing_right: bool) -> Split:
+    gain = best.bar - TIE * node.impurity
+    return Split(column if best.last >= 0 else -1, best.bar, gain, cut, missing_right, best.left, best.n_tried, 2)
+
+
+@inline
+def no_split(bar: float) -> Split:
+    return Split(-1, bar, 0.0, 0.0, np.bool_(False), 0.0, 0, 0)  # type: ignore[arg-type]
+
+
+@inline
+def _key_range(keys: Uint32s) -> tuple[int, int, bool]:
+    """The lowest and highest code of a known value, and whether any value is missing."""
+    lowest, below_known, highest = np.uint32(0xFFFFFFFF), np.uint32(0xFFFFFFFF), np.uint32(0)
+    for i in range(len(keys)):
+        lowest, highest = min(lowest, keys[i]), max(highest, keys[i])
+        below_known = min(below_known, np.uint32(keys[i] - np.uint32(1)))  # missing wraps round to the top
+    return np.int64(below_known) + 1, np.int64(highest), lowest == 0  # type: ignore[return-value]
+
+
+@inline
+def split_number(
+    sample: Sample, node: Summary, rules: Rules, scratch: Scratch, column: int, limit: int, bar: float
+) -> Split:
+    """The best threshold, given each row's code (below `limit`) in the keys. Missing values try both sides.
+
+    Few rows are sorted. Many are counted into bins when the codes span a short range, or when a sampled tree may
+    merge neighbouring codes. Its bins span only the node's own range, so they get finer as the tree gets deeper.
+    """
+    count, stride = node.end - node.start, bin_stride(node)
+    keys, low, span, shift, binned, any_missing = scratch.keys[:count], 1, limit - 1, 0, False, False
+    if count > (_SORTED_ROWS if rules.sampled or limit <= FEW_ROWS else FEW_ROWS):
+        low, high, any_missing = _key_range(keys)
+        span = high - low + 1
+        if span + any_missing < 2:
+            return no_split(bar)
+        if rules.sampled:
+            shift = bit_length((span - 1) >> (bit_length(min(max(count, 32), MAX_BINS)) - 1))
+        n_bins = ((span - 1) >> shift) + 2
+        binned = n_bins * (stride + 6) < 16 * count and n_bins <= len(scratch.counting)
+        for i in range(count):
+            keys[i] = np.uint32(np.uint32(keys[i] - low) >> shift) + 1 if keys[i] else 0
+    n_bins, order, first_known = ((span - 1) >> shift) + 2, scratch.order[:count], np.int64(any_missing)
+    if binned:
+        fill_bins(sample, node, scratch, n_bins)
+    else:
+        sort_keys(scratch, count, n_bins)
+        first_known = 0
+        while first_known < count and order[unsigned(first_known)] >> KEY_SHIFT == 0:
+            first_known += 1
+    best, missing_right = Cut(bar, -1, 0.0, 0), False
+    for side in range(2 if first_known else 1):
+        if binned:
+            first = side if first_known else 1
+            cut = scan_bins(node, rules.criterion, scratch, scratch.counting[first:n_bins], best.bar)
+        else:
+            first = 0
+            cut = scan_rows(sample, node, rules.criterion, scratch, order[side * first_known :], best.bar)
+        if cut.last >= 0:
+            best, missing_right = Cut(cut.bar, cut.last + first, cut.left, cut.n_tried), side == 1
+    return binary_split(node, column, best, low + (best.last << shift) - 1, missing_right)
+
+
+@inline
+def random_position(value: float, is_category: bool, seed: int) -> float:
+    """Where a value lies on the line that a random cut crosses. Levels, missing among them, lie at random."""
+    return draw_fraction(seed, 2 if np.isnan(value) else int(value) + 3) if is_category else value
+
+
+@inline
+def split_at_random(
+    X: Matrix,
+    sample: Sample,
+    node: Summary,
+    rules: Rules,
+    scratch: Scratch,
+    column: int,
+    is_category: bool,
+    seed: int,
+    bar: float,
+) -> Split:
+    """A threshold drawn uniformly between the node's lowest and highest value; missing values take a random side."""
+    rows, values = sample.rows[node.start : node.end], scratch.spare_floats
+    low, high = np.inf, -np.inf
+    for i in range(len(rows)):
+        values[i] = random_position(X[rows[i], unsigned(column)], is_category, seed)
+        low, high = where(values[i] < low, values[i], low), where(values[i] > high, values[i], high)
+    share, missing_right = draw_fraction(seed, 0), draw(seed, 1) & 1 == 1
+    threshold = low * (1 - share) + high * share
+    if not low < high:  # only the missing values can be parted from the rest
+        threshold, missing_right = -np.inf, False
+    elif not low <= threshold < high:
+        threshold = low
+    for i in range(len(rows)):
+        scratch.keys[i] = (values[i] > threshold) | (missing_right & np.isnan(values[i]))
+    fill_bins(sample, node, scratch, 2)
+    return binary_split(
+        node, column, scan_bins(node, rules.criterion, scratch, scratch.counting[:2], bar), threshold, missing_right
+    )

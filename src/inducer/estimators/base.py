@@ -1,0 +1,235 @@
+"""What every estimator shares: the table boundary, checked parameters and the shape of its answers."""
+
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, InvalidParameterError
+from sklearn.utils.class_weight import compute_class_weight
+
+from inducer._jit import Floats, Floats2, Ints, Matrix
+from inducer._threads import thread_count
+from inducer.description import Description, Grid
+from inducer.errors import InputError, ModelFileError
+from inducer.estimators.targets import as_vector, encode_labels, encode_numbers, encode_weights
+from inducer.table import Schema, Table, as_table
+
+_Member = TypeVar("_Member", bound="Estimator")
+
+
+def at_least(low: int) -> Interval:
+    return Interval(Integral, low, None, closed="left")
+
+
+def between(low: float, high: float | None, closed: str) -> Interval:
+    return Interval(Real, low, high, closed=closed)
+
+
+COMMON_CONSTRAINTS = {
+    "n_jobs": [at_least(1), Interval(Integral, None, -1, closed="right"), None],
+    "random_state": ["random_state"],
+}
+
+
+class Training(NamedTuple):
+    """The rows of positive weight, ready for an algorithm."""
+
+    X: Matrix
+    n_levels: Ints
+    targets: Floats  # numbers, or indices into `classes_`
+    weights: Floats
+    n_classes: int  # 0 for regression
+    kept: NDArray[np.bool_]  # which of the given rows these are
+    table: Table
+
+
+class Estimator(BaseEstimator):
+    """A subclass supplies `_fit`, `_outputs`, `_is_sound` and `describe`.
+
+    Its fitted state is the public attributes that end in an underscore, which is what a model file holds.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]]
+    n_jobs: int | None
+    random_state: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from a table: an array, a pandas or Polars frame, or the result of `read_table`."""
+        return self._fit_table(X, y, sample_weight)
+
+    def describe(self) -> Description:
+        """The fitted model in words and figures."""
+        raise NotImplementedError
+
+    def _fit(self, data: Training) -> None:
+        raise NotImplementedError
+
+    def _outputs(self, X: Matrix) -> Floats2:
+        """[rows, outputs]: class probabilities, or one number."""
+        raise NotImplementedError
+
+    def _is_sound(self) -> bool:
+        """Whether state that came from a file is safe to hand to the kernels."""
+        raise NotImplementedError
+
+    def _encode_targets(self, y: NDArray[Any], weights: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store the arguments of `__init__` unchanged, as scikit-learn requires."""
+        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+
+    def _lend_schema(self, member: "_Member", **state: Any) -> "_Member":
+        """Give a member of an ensemble this model's view of the table, and any state of its own."""
+        shared = ("schema_", "classes_", "n_features_in_", "feature_names_in_")
+        vars(member).update({name: vars(self)[name] for name in shared if name in vars(self)}, **state)
+        return member
+
+    def _fit_table(self, X: Any, y: Any, sample_weight: Any, **extras: Any) -> Self:
+        self._check_parameters()
+        self._forget()
+        try:
+            self._fit(self._training(as_table(X), y, sample_weight), **extras)
+        except BaseException:
+            self._forget()  # half a model must not answer
+            raise
+        return self
+
+    def _check_parameters(self) -> None:
+        try:
+            self._validate_params()
+        except InvalidParameterError as error:
+            raise InputError(str(error)) from None
+
+    def _forget(self) -> None:
+        for name in list(vars(self)):
+            if (name.endswith("_") and not name.startswith("_")) or self._is_derived(name):
+                delattr(self, name)
+
+    def _is_derived(self, name: str) -> bool:
+        return isinstance(getattr(type(self), name, None), cached_property)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if not self._is_derived(name)}
+
+    def _training(self, table: Table, y: Any, sample_weight: Any) -> Training:
+        y = as_vector(y, len(table), type(self).__name__)
+        weights = encode_weights(sample_weight, len(table))
+        targets = self._encode_targets(y, weights)
+        kept = weights > 0
+        if not kept.any():
+            raise InputError("Every sample weight is zero, so there is nothing to learn from.")
+        if not kept.all():
+            table, targets, weights = table.take(kept), targets[kept], weights[kept]
+        if weights.mean() < 1:  # leaf sizes count weight, so shares of a total must not read as slivers of rows
+            weights /= weights.mean()
+        self.schema_ = Schema.learn(table)
+        self.n_features_in_ = table.shape[1]
+        if table.named:
+            self.feature_names_in_ = np.array(table.columns, object)
+        if not self.schema_.features:
+            raise InputError("No column can be learned from: each is an id, a constant or free text.")
+        n_classes = len(getattr(self, "classes_", ()))
+        return Training(self._encode(table), self._n_levels, targets, weights, n_classes, kept, table)
+
+    def _encode(self, X: Any) -> Matrix:
+        self._require_fitted()
+        return self.schema_.encode(X, type(self).__name__)
+
+    def _require_fitted(self) -> None:
+        if "schema_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
+
+    def _check_state(self) -> None:
+        self._check_parameters()
+        if not isinstance(self.schema_, Schema):
+            raise ModelFileError("The model file is damaged: it does not describe its columns.")
+        self.schema_.check()
+        classes = getattr(self, "classes_", np.zeros(1))
+        whole = isinstance(classes, np.ndarray) and classes.ndim == 1 and len(classes) and self.schema_.features
+        if not (whole and self.n_features_in_ == len(self.schema_.columns) and self._is_sound()):
+            raise ModelFileError(f"The model file is damaged: its {type(self).__name__} is not consistent.")
+
+    @property
+    def _n_levels(self) -> Ints:
+        return self.schema_.n_levels.astype(np.int64)
+
+    @property
+    def _n_outputs(self) -> int:
+        return len(self.classes_) if isinstance(self, Classifier) else 1
+
+    @property
+    def _n_threads(self) -> int:
+        return thread_count(self.n_jobs)
+
+    def _seeds(self, count: int) -> Ints:
+        # Seeding a RandomState takes longer than growing a small tree.
+        whole = isinstance(self.random_state, Integral)
+        entropy = self.random_state if whole else check_random_state(self.random_state).randint(1 << 31)
+        return (np.random.SeedSequence(int(entropy)).generate_state(count, np.uint64) >> np.uint64(2)).astype(np.int64)
+
+    def _by_column(self, amounts: Floats) -> Floats:
+        """Amounts for the schema's features as shares for the user's columns."""
+        sums = np.bincount([feature.source for feature in self.schema_.features], amounts, self.n_features_in_)
+        return sums / (sums.sum() or 1)
+
+    def _importance_grid(self, most: int = 15) -> Grid:
+        shares = self.feature_importances_
+        order = [column for column in np.argsort(-shares, kind="stable")[:most] if shares[column] > 0]
+        rows = [[self.schema_.columns[column].name, float(shares[column])] for column in order]
+        return Grid("Importance in training", ["column", "share of gain"], rows)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+
+class Classifier(ClassifierMixin, Estimator):
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable class of each row."""
+        return self._labels(self._outputs(self._encode(X)))
+
+    def predict_proba(self, X: Any) -> Floats2:
+        """[rows, classes], in the order of `classes_`."""
+        return self._outputs(self._encode(X))
+
+    def predict_log_proba(self, X: Any) -> Floats2:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def _labels(self, outputs: Floats2) -> NDArray[Any]:
+        return self.classes_[outputs.argmax(axis=1)]
+
+    def _encode_targets(self, y: NDArray[Any], weights: Floats) -> Floats:
+        """Also multiplies `weights` by the class weights."""
+        self.classes_, targets = encode_labels(y)
+        class_weight = getattr(self, "class_weight", None)
+        if class_weight is not None:
+            labels = targets.astype(np.intp)
+            with np.errstate(divide="ignore"):
+                factors = compute_class_weight(
+                    class_weight, classes=self.classes_, y=self.classes_[labels], sample_weight=weights
+                )
+            if not (factors >= 0).all():
+                raise InputError("class_weight must not be negative.")
+            weights[weights > 0] *= factors[labels[weights > 0]]
+        return targets
+
+
+class Regressor(RegressorMixin, Estimator):
+    def predict(self, X: Any) -> Floats:
+        """The predicted number for each row."""
+        return self._labels(self._outputs(self._encode(X)))
+
+    def _labels(self, outputs: Floats2) -> Floats:
+        return outputs[:, 0]
+
+    def _encode_targets(self, y: NDArray[Any], weights: Floats) -> Floats:
+        return encode_numbers(y)

@@ -1,0 +1,37 @@
+"""Out-of-bag predictions and scores, for forests and bagging."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import accuracy_score, r2_score
+
+from inducer._jit import Floats2, Ints
+from inducer.errors import InputError
+from inducer.estimators.base import Training
+
+
+def record_out_of_bag(model: Any, data: Training, sums: Floats2, votes: Ints) -> None:
+    """Set `oob_score_` and the predictions from the sum and number of answers by members that left each row out.
+
+    A row without such an answer, or of weight zero, gets NaN and is not scored.
+    """
+    answered = votes > 0
+    if not answered.any():
+        raise InputError("No row was left out of any bag, so there is no out-of-bag score. Set oob_score=False.")
+    if not answered.all():
+        warnings.warn(
+            f"{(~answered).sum():,} rows were in every bag and are not scored. Raise n_estimators.", stacklevel=5
+        )
+    outputs, truth = sums[answered] / votes[answered, None], data.targets[answered]
+    everyone = np.full((len(data.kept), sums.shape[1]), np.nan)
+    everyone[np.flatnonzero(data.kept)[answered]] = outputs
+    if data.n_classes:
+        model.oob_decision_function_, truth = everyone, model.classes_[truth.astype(np.intp)]
+    else:
+        model.oob_prediction_ = everyone[:, 0]
+    if callable(model.oob_score):
+        model.oob_score_ = float(model.oob_score(truth, model._labels(outputs)))
+    else:
+        score = accuracy_score if data.n_classes else r2_score
+        model.oob_score_ = float(score(truth, model._labels(outputs), sample_weight=data.weights[answered]))

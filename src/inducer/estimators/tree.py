@@ -1,0 +1,273 @@
+"""Single decision trees: CART and ID3."""
+
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils import Bunch
+from sklearn.utils._param_validation import StrOptions
+
+from inducer._jit import Floats, Floats2, Matrix
+from inducer.algorithms.ensemble.sampling import draw_folds, draw_validation
+from inducer.algorithms.tree import prune
+from inducer.algorithms.tree.columns import Columns, rank_columns
+from inducer.algorithms.tree.nodes import Trees, child_counts, column_gains
+from inducer.algorithms.tree.predict import leaves, sum_values
+from inducer.algorithms.tree.shape import depths
+from inducer.algorithms.tree.single import grow_tree
+from inducer.algorithms.tree.verify import are_sound
+from inducer.algorithms.tree.workspace import VARIANCE, Rules
+from inducer.description import Cell, Description, Listing, printable
+from inducer.estimators.base import Classifier, Estimator, Regressor, Training, at_least, between
+from inducer.estimators.growth import CLASSIFIER_CONSTRAINTS, GROWTH_CONSTRAINTS, REGRESSOR_CONSTRAINTS, growth_rules
+from inducer.estimators.tree_text import Rule, TreeText
+from inducer.table import as_table
+
+_DESCRIBED_LINES = 150
+
+
+class SingleTree(Estimator):
+    """What can be asked of one fitted tree, however it was grown."""
+
+    _title: ClassVar[str]
+    tree_: Trees
+
+    def get_depth(self) -> int:
+        """The number of tests on the longest path."""
+        self._require_fitted()
+        return int(depths(self.tree_).max())
+
+    def get_n_leaves(self) -> int:
+        self._require_fitted()
+        return int((self.tree_.nodes["child"] <= 0).sum())
+
+    def get_n_nodes(self) -> int:
+        self._require_fitted()
+        return len(self.tree_.nodes)
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """The node that answers each row: a leaf, or the test that has no branch for the row's level."""
+        X = self._encode(X)
+        return leaves(self.tree_, X, self._n_threads)[:, 0]
+
+    def to_text(self, max_depth: int | None = None) -> str:
+        """The tree as indented text, down to `max_depth` tests."""
+        return "\n".join(map(printable, self._text().lines(max_depth)))
+
+    def rules(self) -> list[Rule]:
+        """The tree as if/then rules with their support and confidence."""
+        return self._text().rules()
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the impurity that the splits removed."""
+        self._require_fitted()
+        return self._by_column(column_gains(self.tree_, len(self.schema_.features)))
+
+    def describe(self) -> Description:
+        facts: dict[str, Cell] = {"leaves": self.get_n_leaves(), "depth": self.get_depth()}
+        lines_by_depth = np.cumsum(np.bincount(depths(self.tree_))) - 1
+        shown = max(1, int((lines_by_depth <= _DESCRIBED_LINES).sum()) - 1)
+        title = "Tree" if shown >= self.get_depth() else f"Tree, first {shown} levels"
+        return Description(
+            self._title, facts, [Listing(title, list(self._text().lines(shown))), self._importance_grid()]
+        )
+
+    def _text(self) -> TreeText:
+        self._require_fitted()
+        return TreeText(
+            self.tree_, self.schema_.features, self.classes_.tolist() if isinstance(self, Classifier) else None
+        )
+
+    def _outputs(self, X: Matrix) -> Floats2:
+        return sum_values(self.tree_, X, self._n_threads)
+
+    def _is_sound(self) -> bool:
+        return are_sound(self.tree_, self._n_levels, self._n_outputs, single=True)
+
+
+class GreedyTree(SingleTree):
+    """A tree that the engine grows and that may then be pruned."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **GROWTH_CONSTRAINTS,
+        "splitter": [StrOptions({"best", "random"})],
+        "ccp_alpha": [between(0, None, "left")],
+        "prune": [StrOptions({"cv", "reduced_error", "early_stopping"}), None],
+        "cv": [at_least(2)],
+        "validation_fraction": [between(0, 1, "neither")],
+    }
+    splitter: str
+    ccp_alpha: float
+    prune: str | None
+    cv: int
+    validation_fraction: float
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """`ccp_alphas` at which the best subtree changes, and the `impurities` and `n_leaves` of each."""
+        model = clone(self).set_params(ccp_alpha=0.0, prune=None).fit(X, y, sample_weight)
+        tree, alphas = model.tree_, prune.collapse_alphas(model.tree_)
+        path, step = np.unique(np.append(alphas, 0), return_inverse=True)
+        added = np.maximum(child_counts(tree) - 1, 0)
+        lost = np.cumsum(np.bincount(step[:-1], tree.gains, len(path))) / tree.weights[0]
+        n_leaves = 1 + added.sum() - np.cumsum(np.bincount(step[:-1], added, len(path)))
+        return Bunch(
+            ccp_alphas=path, impurities=model._leaf_impurity(X, y, sample_weight) + lost, n_leaves=n_leaves.astype(int)
+        )
+
+    def _leaf_impurity(self, X: Any, y: Any, sample_weight: Any) -> float:
+        data = clone(self)._training(as_table(X), y, sample_weight)
+        outputs = self._outputs(data.X)
+        if not data.n_classes:
+            return float(np.average((outputs[:, 0] - data.targets) ** 2, weights=data.weights))
+        own = outputs[np.arange(len(outputs)), data.targets.astype(np.intp)]
+        return float(
+            np.average(1 - own if self._rules(data).criterion == VARIANCE else -np.log2(own), weights=data.weights)
+        )
+
+    def _rules(self, data: Training) -> Rules:
+        return growth_rules(self, data)._replace(random_cuts=self.splitter == "random")
+
+    def _fit(self, data: Training) -> None:
+        self._fit_ranked(data, rank_columns(data.X, data.n_levels, self._n_threads))
+
+    def _fit_ranked(self, data: Training, columns: Columns) -> None:
+        """Learn from the rows of positive weight. Ensembles call this, to rank the columns only once."""
+        rules, (seed, split_seed) = self._rules(data), self._seeds(2).tolist()
+        grow = partial(grow_tree, data.X, columns, data.targets, rules=rules, seed=seed, n_threads=self._n_threads)
+        self.ccp_alpha_ = float(self.ccp_alpha)
+        if self.prune in ("reduced_error", "early_stopping"):
+            tree = self._grow_against_validation(grow, data, split_seed)
+        else:
+            tree = grow(data.weights)
+        if self.prune == "cv" and len(tree.nodes) > 1:
+            self._choose_alpha(grow, tree, data, split_seed)
+        self.tree_ = prune.prune_at(tree, self.ccp_alpha_) if self.ccp_alpha_ else tree
+
+    def _grow_against_validation(self, grow: Any, data: Training, seed: int) -> Trees:
+        held = draw_validation(data.targets, data.weights, data.n_classes > 0, self.validation_fraction, seed)
+        tree = grow(np.where(held, 0, data.weights))
+        if not held.any():
+            return tree
+        loss = prune.misclassification if data.n_classes else prune.squared_error
+        _, savings = prune.split_savings(tree, data.X[held], data.targets[held], data.weights[held], loss)
+        return (prune.reduced_error if self.prune == "reduced_error" else prune.stop_early)(tree, savings)
+
+    def _choose_alpha(self, grow: Any, tree: Trees, data: Training, seed: int) -> None:
+        """Each subtree is best over a range of alphas, and is scored at that range's geometric middle."""
+        path = np.unique(np.append(prune.collapse_alphas(tree), 0))
+        alphas = np.append(np.sqrt(path[:-1]) * np.sqrt(path[1:]), np.inf)
+        folds = draw_folds(data.targets, data.weights, data.n_classes > 0, self.cv, seed)
+        losses = prune.cross_validate_alphas(
+            grow, alphas, data.X, data.targets, data.weights, folds, data.n_classes > 0
+        )
+        self.cv_results_ = {"ccp_alphas": path, "losses": losses}
+        self.ccp_alpha_ = max(
+            self.ccp_alpha_, float(path[np.flatnonzero(losses <= losses.min() + 1e-12 * abs(losses[-1]))[-1]])
+        )
+
+
+class DecisionTreeClassifier(Classifier, GreedyTree):
+    """CART: exact thresholds on numbers, subsets of categories, and a learned side for missing values.
+
+    Parameters are scikit-learn's, except that leaf sizes count weight, and:
+
+    - `criterion` may also be "gain_ratio".
+    - `prune="cv"` chooses `ccp_alpha_` by `cv`-fold cross-validation. "reduced_error" and "early_stopping" hold
+      `validation_fraction` of the rows back, and cut the tree from below or from above.
+
+    >>> tree = DecisionTreeClassifier(prune="cv").fit(table.drop("play"), table["play"])
+    >>> print(tree.to_text())
+    """
+
+    _title = "Decision tree"
+    _parameter_constraints: ClassVar = GreedyTree._parameter_constraints | CLASSIFIER_CONSTRAINTS
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: dict[Any, float] | str | None = None,
+        ccp_alpha: float = 0.0,
+        prune: str | None = None,
+        cv: int = 5,
+        validation_fraction: float = 0.25,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+
+class DecisionTreeRegressor(Regressor, GreedyTree):
+    """CART for a numeric target: each leaf answers with its mean. Parameters are as for `DecisionTreeClassifier`."""
+
+    _title = "Regression tree"
+    _parameter_constraints: ClassVar = GreedyTree._parameter_constraints | REGRESSOR_CONSTRAINTS
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        prune: str | None = None,
+        cv: int = 5,
+        validation_fraction: float = 0.25,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+
+class ID3Classifier(Classifier, GreedyTree):
+    """ID3 (Quinlan, 1986): the category of highest information gain gets one branch for each of its levels.
+
+    Growth ends where the rows agree, where no attribute is left (the majority answers) and where no row has a level
+    (the parent's majority answers). A missing level is a branch of its own, and a number is cut at a threshold.
+    """
+
+    _title = "ID3 tree"
+    _parameter_constraints: ClassVar = {
+        **DecisionTreeClassifier._parameter_constraints,
+        "criterion": [StrOptions({"entropy", "gain_ratio"})],
+    }
+    splitter, max_features, min_weight_fraction_leaf = "best", None, 0.0
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "entropy",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: dict[Any, float] | str | None = None,
+        ccp_alpha: float = 0.0,
+        prune: str | None = None,
+        cv: int = 5,
+        validation_fraction: float = 0.25,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _rules(self, data: Training) -> Rules:
+        return super()._rules(data)._replace(multiway=True)
