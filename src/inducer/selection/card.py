@@ -1,0 +1,58 @@
+"""What `predict` and `evaluate` need to know beside the estimator."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from inducer._records import record
+from inducer.selection.target import Target
+
+COVERAGE = 0.9
+
+
+@record
+@dataclass(frozen=True)
+class ModelCard:
+    """Noted by `inducer fit` and kept in the model file."""
+
+    target: Target
+    weight: str | None
+    train_rows: int
+    prior: list[float]  # The baseline: each class's share of the training rows, or their mean.
+    margin: float | None  # Regression: the truth is within this of the prediction for COVERAGE of new rows.
+    margin_is_exact: bool
+
+    def suits(self, model: Any) -> bool:
+        """Whether a card from a file is well formed and describes this model."""
+        if not _is_sound(self.target):
+            return False
+        mine, models = set(self.target.classes), set(getattr(model, "classes_", []))
+        return (
+            models <= mine
+            and bool(models) == bool(mine)
+            and isinstance(self.weight, str | None)
+            and _is_index(self.train_rows - 1, 2**63)
+            and _all_are(float, self.prior)
+            and len(self.prior) == max(len(mine), 1)
+            and all(map(math.isfinite, self.prior))
+            and (self.margin is None or (isinstance(self.margin, float) and self.margin >= 0))
+        )
+
+
+def _is_sound(target: object) -> bool:
+    return (
+        isinstance(target, Target)
+        and isinstance(target.name, str)
+        and _all_are(str, target.labels)
+        and (_all_are(str, target.classes) or _all_are(int, target.classes))
+        and len(set(target.classes)) == len(target.classes) == len(target.labels)
+        and (target.positive is None or _is_index(target.positive, len(target.labels)))
+    )
+
+
+def _is_index(value: object, size: int) -> bool:
+    return type(value) is int and 0 <= value < size
+
+
+def _all_are(kind: type, values: object) -> bool:
+    return isinstance(values, list) and all(isinstance(value, kind) for value in values)

@@ -1,0 +1,108 @@
+"""From a table and the columns' roles to rows that can be learned from or scored."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from inducer.errors import InputError
+from inducer.estimators.base import Estimator
+from inducer.selection import findings
+from inducer.selection.findings import Finding
+from inducer.selection.labels import read_truth
+from inducer.selection.metrics import Outcome
+from inducer.selection.target import Target, is_blank, numbers_in
+from inducer.table import Table
+from inducer.table.names import locate
+
+
+@dataclass(frozen=True)
+class Dataset:
+    X: Table
+    y: np.ndarray  # Numbers, or the codes of classes.
+    weights: np.ndarray | None
+    target: Target
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, X=self.X.take(rows), y=self.y[rows], weights=weights)
+
+    def fit(self, estimator: Estimator) -> Estimator:
+        return clone(estimator).fit(self.X, self.target.decode(self.y), sample_weight=self.weights)
+
+    def prior(self) -> list[float]:
+        """All that the baseline knows: each class's share, or the mean."""
+        if not self.target.classes:
+            return [float(np.average(self.y, weights=self.weights))]
+        n_classes = len(self.target.classes)
+        totals = np.bincount(self.y, self.weights, minlength=n_classes)[:n_classes]
+        return (totals / totals.sum()).tolist()
+
+    def outcome(self, predicted: np.ndarray, probabilities: np.ndarray, train_rows: int) -> Outcome:
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        return Outcome(self.target, self.y, predicted, probabilities, weights, train_rows)
+
+
+def predict_with(model: Any, target: Target, X: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Values or codes, and a probability for each of the target's classes, even those that the model never saw."""
+    predicted = target.encode(model.predict(X))
+    probabilities = np.zeros((len(X), len(target.classes)))
+    if target.classes and hasattr(model, "predict_proba"):
+        probabilities[:, target.encode(model.classes_)] = model.predict_proba(X)
+    elif target.classes:
+        probabilities[np.arange(len(X)), predicted] = 1
+    return predicted, probabilities
+
+
+def predict_prior(prior: list[float], target: Target, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """What `predict_with` gives for the baseline."""
+    if not target.classes:
+        return np.full(n_rows, prior[0]), np.zeros((n_rows, 0))
+    return np.full(n_rows, np.argmax(prior)), np.broadcast_to(prior, (n_rows, len(prior)))
+
+
+def has_column(table: Table, name: str) -> bool:
+    """Whether `table.find` would find it."""
+    return locate([name], table.columns) != [None]
+
+
+def usable_rows(table: Table, target: str, weight: str | None) -> tuple[Table, np.ndarray | None, list[Finding]]:
+    """The rows with a target and some weight, and their weights."""
+    dropped = is_blank(table[target])
+    if dropped.all():
+        raise InputError(f"The target '{target}' is blank in every row. Choose another --target or another file.")
+    found = findings.dropped_rows(table, dropped, target, "blank")
+    weights = None
+    if weight is not None:
+        weights = _read_weights(table, weight, ~dropped)
+        found += findings.dropped_rows(table, (weights == 0) & ~dropped, weight, "zero")
+        dropped = dropped | (weights == 0)
+        weights = weights[~dropped]
+    return table.take(np.flatnonzero(~dropped)) if dropped.any() else table, weights, found
+
+
+def _read_weights(table: Table, name: str, needed: np.ndarray) -> np.ndarray:
+    weights = numbers_in(table, name, "weights must be numbers. Fix those cells or name another --weight.")
+    bad = np.flatnonzero(needed & (is_blank(weights) | (weights < 0)))
+    if len(bad):
+        place = table.origin.place(int(bad[0]))
+        raise InputError(f"The weight '{name}' is blank or negative at {place}. Make it 0 or more.")
+    if not weights[needed].any():
+        raise InputError(f"The weight '{name}' is zero in every row. Name another --weight.")
+    return weights
+
+
+def labelled_rows(table: Table, name: str, target: Target, weight: str | None) -> tuple[Dataset, list[Finding]]:
+    """A test file's rows, with the truth from the column `name`. Without the weight column they count equally."""
+    name = table.find(name)
+    found = []
+    if weight is not None and not has_column(table, weight):
+        found.append(Finding("unweighted", [weight], f"The weight '{weight}' is absent, so all rows count equally."))
+        weight = None
+    table, weights, dropped = usable_rows(table, name, weight)
+    y, mismatches = read_truth(table, name, target)
+    return Dataset(table.drop(name), y, weights, target), found + dropped + mismatches

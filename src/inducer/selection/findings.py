@@ -1,0 +1,79 @@
+"""Things about the data that the user should know before trusting a score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from inducer.selection.target import Target
+from inducer.table import Schema, Table
+from inducer.table.wording import counted, listed
+
+_RARE = 5  # Fewer rows than this cannot be in each of five folds.
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    columns: list[str]
+    message: str
+
+
+_UNUSED = {
+    "id": ("id_column", "Not learned from, as an id only names its row: {}. To use one, add --type COL=KIND."),
+    "text": ("text_column", "Not learned from, as free text is not supported yet: {}."),
+    "constant": ("constant_column", "Not learned from, as the value never changes: {}."),
+}
+
+
+def unused_columns(schema: Schema) -> list[Finding]:
+    findings = []
+    for column_kind, (kind, message) in _UNUSED.items():
+        names = [column.name for column in schema.columns if column.kind == column_kind]
+        if names:
+            findings.append(Finding(kind, names, message.format(listed(names))))
+    return findings
+
+
+def dropped_rows(table: Table, dropped: np.ndarray, column: str, why: str) -> list[Finding]:
+    rows = np.flatnonzero(dropped)
+    if not len(rows):
+        return []
+    place = f"{'starting ' * (len(rows) > 1)}at {table.origin.place(int(rows[0]))}"
+    message = f"Left out {counted(len(rows), 'row')} where '{column}' is {why}, {place}."
+    return [Finding("dropped_rows", [column], message)]
+
+
+def duplicates(copies: np.ndarray) -> list[Finding]:
+    n_copies = int(np.sum(copies != np.arange(len(copies))))
+    message = (
+        f"Found {counted(n_copies, 'repeated row')}. A row and its copies stay on one side of every split, "
+        "and count once in the holdout."
+    )
+    return [Finding("duplicates", [], message)] if n_copies else []
+
+
+def shared_rows(n_shared: int) -> list[Finding]:
+    message = f"Left out of the scores: {counted(n_shared, 'test row')} that the training file also holds."
+    return [Finding("duplicates", [], message)] if n_shared else []
+
+
+def rare_classes(target: Target, y: np.ndarray, y_train: np.ndarray) -> list[Finding]:
+    if not target.classes:
+        return []
+    sizes = np.bincount(y, minlength=len(target.labels))
+    trained = np.bincount(y_train, minlength=len(target.labels)) > 0
+    rare = [label for label, size in zip(target.labels, sizes, strict=False) if size < _RARE]
+    absent = [label for label, seen in zip(target.labels, trained, strict=False) if not seen]
+    messages = [f"Too few rows to learn or test well (under {_RARE}) have the class {listed(rare)}."] if rare else []
+    if absent:
+        messages.append(f"The model never predicts {listed(absent)}, whose rows all fell in the holdout; see --refit.")
+    return [Finding("rare_class", [target.name], " ".join(messages))] if messages else []
+
+
+def unseen_categories(schema: Schema, table: Table) -> list[Finding]:
+    findings = []
+    for name, sizes in schema.unseen(table).items():
+        where = f"in {sum(sizes.values()):,} of {counted(len(table), 'row')}"
+        message = f"'{name}' has a value that training never saw {where}: {listed(list(sizes))}."
+        findings.append(Finding("unseen_category", [name], message))
+    return findings

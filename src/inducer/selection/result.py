@@ -1,0 +1,101 @@
+"""Everything that the main job found."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from inducer.estimators.base import Estimator
+from inducer.selection.assessment import CONFIDENCE, Assessment, Certificate
+from inducer.selection.card import COVERAGE, ModelCard
+from inducer.selection.findings import Finding
+from inducer.selection.metrics import Metric
+from inducer.selection.options import JobOptions
+from inducer.selection.search import Entry, Failure
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    read: int
+    train: int
+    holdout: int
+    dropped: int
+    scored: int  # The holdout without copies or, if there is none, the cross-validated rows.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    metric: Metric
+    folds: int
+    leaderboard: list[Entry]
+    failed: list[Failure]
+    baseline: float | None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The winner's scores on the holdout or, where there is none, out of fold."""
+
+    assessment: Assessment
+    why_no_holdout: str | None
+    certificate: Certificate | None
+    why_no_certificate: str | None
+    intervals: dict[str, list[float]]
+
+    @property
+    def on_holdout(self) -> bool:
+        return self.why_no_holdout is None
+
+
+@dataclass(frozen=True)
+class Result:
+    model: Estimator
+    card: ModelCard
+    options: JobOptions
+    task_reason: str
+    rows: RowCounts
+    comparison: Comparison
+    trial: Trial
+    refitted: bool
+    findings: list[Finding]
+
+    @property
+    def chosen(self) -> Entry:
+        return self.comparison.leaderboard[0]
+
+    def as_json(self) -> dict[str, Any]:
+        """The content of result.json."""
+        comparison = self.comparison
+        return {
+            **self.card.target.as_json(),
+            "task_reason": self.task_reason,
+            "metric": comparison.metric.name,
+            "chosen": self.chosen.learner,
+            "rows": asdict(self.rows),
+            "cross_validation": {"folds": comparison.folds, "baseline": comparison.baseline},
+            "leaderboard": [asdict(entry) for entry in comparison.leaderboard],
+            "failed": [asdict(failure) for failure in comparison.failed],
+            **_trial_json(self.trial),
+            "prediction_interval": _interval_json(self.card),
+            "refit": self.refitted,
+            "findings": [asdict(finding) for finding in self.findings],
+            "seed": self.options.seed,
+        }
+
+
+def _trial_json(trial: Trial) -> dict[str, Any]:
+    scores: dict[str, Any] = dict(trial.assessment.scores)
+    if trial.intervals:
+        scores["intervals"] = {**trial.intervals, "confidence": CONFIDENCE, "approximate": True}
+    return {
+        "holdout": scores if trial.on_holdout else None,
+        "estimate": None if trial.on_holdout else scores,
+        "baseline": trial.assessment.baseline,
+        "confusion": trial.assessment.confusion and asdict(trial.assessment.confusion),
+        "certificate": trial.certificate and asdict(trial.certificate),
+        "no_certificate_because": trial.why_no_certificate,
+    }
+
+
+def _interval_json(card: ModelCard) -> dict[str, Any] | None:
+    if card.margin is None:
+        return None
+    return {"half_width": card.margin, "coverage": COVERAGE, "approximate": not card.margin_is_exact}

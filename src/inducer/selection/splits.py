@@ -1,0 +1,63 @@
+"""Splitting rows into a holdout and folds.
+
+Everything works on units: sets of rows that no split may part, such as a row and its copies, a group, or one moment
+in time. `units` gives each row's unit, and for splits in time the units' numbers rise with time.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+DEFAULT_HOLDOUT = 0.2
+MAX_HOLDOUT_ROWS = 20_000
+MIN_ROWS_FOR_HOLDOUT = 100
+
+
+class Fold(NamedTuple):
+    train: np.ndarray
+    test: np.ndarray
+
+
+def join_units(copies: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The smallest units that part neither copies nor groups. `groups` holds codes below the number of rows."""
+    n = len(copies)
+    links = coo_array((np.ones(n), (copies, groups + n)), shape=(2 * n, 2 * n))
+    return connected_components(links, directed=False)[1][copies]
+
+
+def draw_holdout(units: np.ndarray, fraction: float | None, in_time: bool, rng: np.random.Generator) -> np.ndarray:
+    """A mask of the held-out rows: the latest units, or else random ones. At least two units stay for training.
+
+    The draw never looks at the labels. Stratifying would make the holdout's mix of classes depend on the training
+    rows, and the binomial bound needs rows that are independent of them.
+    """
+    names, sizes = np.unique(units, return_counts=True)
+    order = np.arange(len(names))[::-1] if in_time else rng.permutation(len(names))
+    wanted = round(len(names) * (DEFAULT_HOLDOUT if fraction is None else fraction))
+    if fraction is None:
+        wanted = min(wanted, int(np.searchsorted(np.cumsum(sizes[order]), MAX_HOLDOUT_ROWS, "right")))
+    return np.isin(units, names[order[: min(max(wanted, 1), len(names) - 2)]])
+
+
+def make_folds(units: np.ndarray, classes: np.ndarray | None, in_time: bool, rng: np.random.Generator) -> list[Fold]:
+    """Folds that share out each class evenly or, in time, that each learn from the past and test on what follows."""
+    _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
+    n_folds = _fold_count(len(units), len(first))
+    if in_time:
+        n_blocks = min(n_folds + 1, 6, len(first))
+        block = unit_of_row * n_blocks // len(first)
+        return [Fold(np.flatnonzero(block < k), np.flatnonzero(block == k)) for k in range(1, n_blocks)]
+    # Dealt like cards, since scikit-learn's splitters refuse classes with fewer rows than folds.
+    order = rng.permutation(len(first))
+    if classes is not None:
+        order = order[np.argsort(classes[first][order], kind="stable")]
+    fold = (np.argsort(order) % n_folds)[unit_of_row]
+    return [Fold(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(n_folds)]
+
+
+def _fold_count(n_rows: int, n_units: int) -> int:
+    """Small tables can spare few rows, and large ones few fits."""
+    wanted = n_rows if n_rows <= 30 else 10 if n_rows < 1_000 else 5 if n_rows < 50_000 else 3
+    return min(wanted, n_units)
