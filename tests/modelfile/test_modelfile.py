@@ -1,0 +1,205 @@
+import io
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.lib import format as npy
+from sklearn.tree import DecisionTreeClassifier as ForeignTree
+
+from inducer import DecisionTreeClassifier, InputError, RandomForestClassifier, load, save
+from inducer.catalog import CATALOG
+from inducer.errors import ModelFileError
+from inducer.modelfile import load_with_card, write_model
+from inducer.selection.apply import evaluate_table
+from inducer.selection.job import run_job
+from inducer.selection.options import JobOptions
+from inducer.table import as_table
+from tests.selection.tables import customers
+
+FRAME = customers(120)
+X = FRAME[["age", "plan"]]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.inducer"
+
+
+@pytest.fixture
+def tree():
+    return DecisionTreeClassifier(max_depth=3).fit(X, FRAME.churn)
+
+
+@pytest.fixture(scope="module")
+def job_file():
+    result = run_job(as_table(FRAME), JobOptions("churn", learners=["tree"]))
+    stream = io.BytesIO()
+    write_model(stream, result.model, result.card)
+    return stream.getvalue()
+
+
+def members_of(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def write_members(path, members):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+def write_with_manifest(path, content, change):
+    members = members_of(content)
+    change(manifest := json.loads(members["manifest.json"]))
+    write_members(path, members | {"manifest.json": json.dumps(manifest)})
+
+
+@pytest.mark.parametrize(("name", "task"), [(name, task) for name in CATALOG for task in CATALOG[name].estimators])
+def test_every_learner_reloads_exactly_and_saves_the_same_bytes_again(name, task, path):
+    model = CATALOG[name].estimators[task]().fit(X, FRAME.churn if task == "classification" else FRAME.spend)
+    save(model, path)
+    first, loaded = path.read_bytes(), load(path)
+    answer = "predict_proba" if task == "classification" else "predict"
+    assert type(loaded) is type(model)
+    assert np.array_equal(getattr(loaded, answer)(X), getattr(model, answer)(X))
+    assert repr(loaded.describe()) == repr(model.describe())
+    save(loaded, path)
+    assert path.read_bytes() == first
+
+
+def test_another_process_writes_the_same_bytes(path):
+    code = (
+        "import sys, inducer; X = [[i % 7, 'abc'[i % 3]] for i in range(40)]; y = list('pqrpq' * 8);"
+        "inducer.save(inducer.RandomForestClassifier(5, random_state=0).fit(X, y), sys.argv[1])"
+    )
+    files = []
+    for hash_seed in "12":
+        subprocess.run([sys.executable, "-c", code, path], check=True, env=os.environ | {"PYTHONHASHSEED": hash_seed})
+        files.append(path.read_bytes())
+    assert files[0] == files[1]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [None, True, -(2**70), 0.1, float("nan"), -float("inf"), "é\ud800"],
+        {1: (2.0, ["a"]), (None, "b"): {"type": "float"}},
+        (np.float32(0.1), np.int8(-3), np.bool_(True), np.float64("nan")),
+        np.array(["a", "été"]),
+        np.array([["a", 1], [None, 2.5]], object),
+        np.zeros((0, 3), np.uint16),
+        np.array(4.0),
+        np.asfortranarray(np.arange(6.0).reshape(2, 3)),
+        np.array([(1, 2.5, [3, 4])], np.dtype([("a", "u1"), ("b", "f8"), ("c", "i2", 2)], align=True)),
+        [DecisionTreeClassifier(max_depth=2)],
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_values_come_back_as_they_were(value, tree, path):
+    tree.extra_ = value
+    save(tree, path)
+    assert repr(load(path).extra_) == repr(value)
+
+
+def test_a_nested_model_is_checked_too(tree, path):
+    tree.extra_ = DecisionTreeClassifier().fit(X, FRAME.churn)
+    tree.extra_.schema_ = "nonsense"
+    save(tree, path)
+    with pytest.raises(ModelFileError):
+        load(path)
+
+
+def test_a_random_state_object_does_not_block_saving(path):
+    model = RandomForestClassifier(3, random_state=np.random.RandomState(0)).fit(X, FRAME.churn)
+    save(model, path)
+    assert np.array_equal(load(path).predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("value", [ForeignTree(), len, {1, 2}, np.array(["2020"], "M8[Y]")], ids=repr)
+def test_a_refused_save_names_the_part_and_keeps_the_earlier_file(value, tree, path):
+    path.write_bytes(b"earlier")
+    tree.extra_ = value
+    with pytest.raises(InputError, match=r"Cannot save model\.extra_"):
+        save(tree, path)
+    assert {file.read_bytes() for file in path.parent.iterdir()} == {b"earlier"}
+
+
+@pytest.mark.parametrize(("model", "words"), [(DecisionTreeClassifier(), "fit first"), (ForeignTree(), "own estim")])
+def test_only_our_fitted_models_are_saved(model, words, path):
+    with pytest.raises(InputError, match=words):
+        save(model, path)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda m: m.update(format_version=2), "newer release"),
+        (lambda m: m.update(format="other"), "not an inducer model"),
+        (lambda m: m.update(model=[1]), "no fitted model"),
+        (lambda m: m["model"].update(learner="os.system"), "does not know"),
+        (lambda m: m["model"]["state"].update(predict=1), "not part of a fitted model"),
+        (lambda m: m["model"]["state"].pop("schema_"), "Cannot load"),
+        (lambda m: m["model"]["state"].update(extra_={"type": "array", "number": 0}), "missing"),
+        (lambda m: m["card"]["fields"].update(prior=[]), "do not match"),
+    ],
+)
+def test_an_altered_manifest_is_refused(change, words, job_file, path):
+    write_with_manifest(path, job_file, change)
+    with pytest.raises(ModelFileError, match=words):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("descr", "shape", "words"), [("<f8", (10**12,), "shape that it declares"), ("|O", (1,), "not a plain array")]
+)
+def test_an_array_header_is_checked_before_anything_is_allocated(descr, shape, words, job_file, path):
+    header = io.BytesIO()
+    npy.write_array_header_1_0(header, {"descr": descr, "fortran_order": False, "shape": shape})
+    write_members(path, members_of(job_file) | {"arrays/0.npy": header.getvalue() + bytes(8)})
+    with pytest.raises(ModelFileError, match=words):
+        load(path)
+
+
+def test_a_false_unpacked_size_is_refused(job_file, path):
+    size = job_file.rindex(b"PK\x01\x02") + 24
+    path.write_bytes(job_file[:size] + (2**31).to_bytes(4, "little") + job_file[size + 4 :])
+    with pytest.raises(ModelFileError, match="claims to unpack"):
+        load(path)
+
+
+def test_every_truncation_is_refused(job_file, path):
+    for length in range(0, len(job_file), 17):
+        path.write_bytes(job_file[:length])
+        with pytest.raises(ModelFileError):
+            load(path)
+
+
+def slots(node):
+    """Every (container, key) in a JSON document."""
+    for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
+        yield node, key
+        yield from slots(node[key])
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_any_altered_value_is_refused_or_harmless(job_file, tmp_path_factory, data):
+    def change(manifest):
+        places = [*slots(manifest["model"]["state"]), *slots(manifest["card"])]
+        container, key = places[data.draw(st.integers(0, len(places) - 1))]
+        container[key] = data.draw(st.sampled_from([None, True, -1, 0, 1, 10**9, 0.5, "", "x", [], [[]], {}]))
+
+    path = tmp_path_factory.getbasetemp() / "altered.inducer"
+    write_with_manifest(path, job_file, change)
+    try:
+        evaluation = evaluate_table(*load_with_card(path), as_table(FRAME))
+    except InputError:
+        return
+    assert 0 <= evaluation.assessment.scores["accuracy"] <= 1
