@@ -1,0 +1,5 @@
+import sys
+
+from inducer.cli import main
+
+sys.exit(main())

@@ -1,0 +1,52 @@
+"""The `inducer` command: arguments, printing and exit codes.
+
+Commands import what they need when they run, so that `--help` and `inspect` never wait for scikit-learn or Numba.
+"""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from inducer.errors import InputError
+
+BAD_INPUT, CLOSED_PIPE, INTERRUPTED = 2, 1, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # Not every terminal can show every label.
+    try:
+        status = _run(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains as it flushes at exit.
+        return CLOSED_PIPE
+    return status
+
+
+def _run(arguments: list[str]) -> int:
+    from typer import TyperException
+
+    from inducer.cli import terminal
+    from inducer.cli.app import app
+
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: terminal.notice(str(message))
+            return app(arguments or ["--help"], prog_name="inducer", standalone_mode=False, obj=arguments) or 0
+    except InputError as error:
+        terminal.error(str(error))
+    except TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "inducer")
+        terminal.error(f"{error.format_message()} See `{command} --help`.")
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        terminal.error(f"{error.filename or 'The output'}: {error.strerror or error}. Fix that or use another path.")
+    return BAD_INPUT

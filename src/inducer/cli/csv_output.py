@@ -1,0 +1,43 @@
+"""Writing predictions as CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from inducer.description import printable
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_HARMLESS = re.compile(r"\s*(?:[=+\-@]|[+-](?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?%?)\s*")
+_ROWS_AT_ONCE = 20_000
+
+
+def write_csv(stream: BinaryIO, columns: list[tuple[str, "np.ndarray"]]) -> None:
+    """UTF-8, with a header. Numbers keep every digit, and missing values are blank."""
+    clean: Callable[[str], str] = (lambda text: printable(as_text(text))) if stream.isatty() else as_text
+    stream.write(_lines([[clean(name) for name, _ in columns]]))
+    for start in range(0, len(columns[0][1]), _ROWS_AT_ONCE):
+        chunk = [cells(values[start : start + _ROWS_AT_ONCE], clean) for _, values in columns]
+        stream.write(_lines(zip(*chunk, strict=True)))
+
+
+def as_text(cell: str) -> str:
+    """A leading apostrophe stops a spreadsheet from running a cell as a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
+
+
+def cells(values: "np.ndarray", clean: Callable[[str], str] = str) -> list[Any]:
+    """Python values, with None for what is missing."""
+    if values.dtype.kind == "f":
+        return [None if value != value else value for value in values.tolist()]
+    return [None if value is None else clean(str(value)) for value in values.tolist()]
+
+
+def _lines(rows: Any) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()

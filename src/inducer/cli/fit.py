@@ -1,0 +1,126 @@
+"""`inducer fit`."""
+
+import shlex
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Context, Option
+
+from inducer._files import atomic_write
+from inducer.cli import destination, terminal
+from inducer.cli.arguments import Data, Encoding, Header, Json, Positive, Separator, Types, parse_params, read
+from inducer.cli.compiling import announce_compiling
+
+if TYPE_CHECKING:
+    from inducer.selection.result import Result
+    from inducer.table import Table
+
+_Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
+_Out = Annotated[Path | None, Option(metavar="DIR", help="Where to write. Default: a new inducer-results folder.")]
+_Force = Annotated[bool, Option("--force", help="Replace the results that DIR already holds.")]
+_Learners = Annotated[
+    list[str] | None, Option("--learner", metavar="NAME", help="Try only this, such as tree or forest. Repeatable.")
+]
+_Params = Annotated[
+    list[str] | None, Option("--set", metavar="PARAM=VALUE", help="Fix it in every learner that has it. Repeatable.")
+]
+_Task = Annotated[
+    Literal["classification", "regression"] | None,
+    Option(metavar="KIND", help="classification or regression. Default: guessed from the target."),
+]
+_Metric = Annotated[str | None, Option(metavar="NAME", help="What picks the winner. Default: log_loss or rmse.")]
+_Ignore = Annotated[list[str] | None, Option(metavar="COL", help="Do not learn from this column. Repeatable.")]
+_Group = Annotated[str | None, Option(metavar="COL", help="Keep rows that share this value on one side of each split.")]
+_Time = Annotated[str | None, Option(metavar="COL", help="Learn from earlier rows and test on later ones.")]
+_Weight = Annotated[str | None, Option(metavar="COL", help="How much each row counts.")]
+_Test = Annotated[Path | None, Option(metavar="FILE", help="Learn from all of DATA and use this file as the holdout.")]
+_Holdout = Annotated[
+    float | None, Option(metavar="FRACTION", help="The share set aside. Default: 0.2, or 0 under 100 rows.")
+]
+_Refit = Annotated[bool, Option("--refit", help="After the test, retrain on all rows. Drops the error bound.")]
+_Seed = Annotated[int, Option(metavar="N", help="Fixes the splits and the learners' random draws.")]
+_Jobs = Annotated[int, Option(metavar="N", show_default=False, help="How many cores to use. Default: all.")]
+
+
+def fit(
+    context: Context,
+    data: Data,
+    target: _Target,
+    out: _Out = None,
+    force: _Force = False,
+    learners: _Learners = None,
+    params: _Params = None,
+    task: _Task = None,
+    metric: _Metric = None,
+    ignore: _Ignore = None,
+    types: Types = None,
+    group: _Group = None,
+    time: _Time = None,
+    weight: _Weight = None,
+    positive: Positive = None,
+    test: _Test = None,
+    holdout: _Holdout = None,
+    refit: _Refit = False,
+    seed: _Seed = 0,
+    jobs: _Jobs = -1,
+    separator: Separator = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Compare learners, test the best once, and save it with a report."""
+    destination.check_folder(out, force, [data, test] if test else [data])
+    table = read(data, separator, header, encoding, types)
+    test_table = read(test, separator, header, encoding, types) if test else None
+    with announce_compiling(), terminal.working("Fitting") as progress:
+        from inducer.selection.job import run_job
+        from inducer.selection.options import JobOptions
+
+        options = JobOptions(
+            target, task, metric, positive, learners or (), parse_params(params), ignore or (),
+            group=group, time=time, weight=weight, holdout=holdout, refit=refit, seed=seed, jobs=jobs,
+        )  # fmt: skip
+        result = run_job(table, options, test_table, progress)
+        folder = _write_results(result, table, shlex.join(["inducer", *context.obj]), out)
+    if as_json:
+        terminal.show_json(result.as_json())
+        terminal.notice(f"The results are in {folder}.")
+    else:
+        _show(result, folder)
+
+
+def _write_results(result: "Result", table: "Table", command: str, out: Path | None) -> Path:
+    from inducer.modelfile import write_model
+    from inducer.report.page import render_report
+
+    texts = {
+        destination.REPORT: render_report(result, table, command),
+        destination.RESULT: terminal.to_json(result.as_json()) + "\n",
+    }
+    folder = destination.make_folder(out)
+    with ExitStack() as files:  # No earlier file is replaced until all three have been written.
+        model = files.enter_context(atomic_write(folder / destination.MODEL))
+        write_model(model, result.model, result.card)
+        model.flush()
+        for name, text in texts.items():
+            stream = files.enter_context(atomic_write(folder / name))
+            stream.write(text.encode(errors="backslashreplace"))
+            stream.flush()
+    return folder
+
+
+def _show(result: "Result", folder: Path) -> None:
+    from inducer.report import wording
+
+    terminal.say(wording.rows_sentence(result))
+    terminal.say(wording.task_sentence(result))
+    terminal.show_grid(wording.leaderboard_grid(result))
+    for sentence in wording.failure_sentences(result):
+        terminal.say(sentence, "yellow")
+    terminal.show_grid(wording.trial_grid(result))
+    terminal.show_list("Findings", [finding.message for finding in result.findings])
+    terminal.show_list("Verdict", wording.verdict(result))
+    terminal.say()
+    terminal.say(f"Report: {folder / destination.REPORT}")
+    terminal.say(f"Next:   {shlex.join(['inducer', 'predict', str(folder / destination.MODEL), 'NEW_DATA'])}")

@@ -1,0 +1,1 @@
+"""Results in words (`wording`), figures (`figures`) and as one web page (`page`)."""

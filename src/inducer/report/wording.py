@@ -1,0 +1,175 @@
+"""Results as plain sentences and small tables, for the terminal and the page alike."""
+
+import math
+from typing import Any
+
+from inducer.description import Cell, Grid, format_cell
+from inducer.selection.assessment import CONFIDENCE, Assessment, Confusion
+from inducer.selection.card import COVERAGE, ModelCard
+from inducer.selection.metrics import METRICS
+from inducer.selection.result import Result
+from inducer.table.wording import counted, quoted
+
+_SHARES = {"accuracy", "balanced_accuracy", "precision", "recall"}
+_ABOUT_POSITIVE = {"precision", "recall", "f1", "average_precision"}
+
+
+def format_score(metric: str, value: float) -> str:
+    if metric in _SHARES:
+        # Only a perfect score may read as one.
+        return f"{min(value, 0.999) if value < 1 else value:.1%}"
+    return format_cell(value) if metric in ("rmse", "mse", "mae") else f"{value:z.3f}"
+
+
+def format_params(params: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in params.items()) or "defaults"
+
+
+def task_sentence(result: Result) -> str:
+    return f"The task is {result.card.target.task}, because {result.task_reason}."
+
+
+def rows_sentence(result: Result) -> str:
+    rows = result.rows
+    parts = [f"{rows.train:,} to learn from"]
+    if rows.dropped:
+        parts.append(f"{rows.dropped:,} left out")
+    if rows.train + rows.dropped < rows.read:
+        parts.append(f"{rows.holdout:,} held out for one test")
+    elif rows.holdout:
+        parts.append(f"and {rows.holdout:,} more in the test file")
+    return f"Read {counted(rows.read, 'row')}: {', '.join(parts)}."
+
+
+def verdict(result: Result) -> list[str]:
+    """How good the model is, against what, and how far that can be trusted. The first sentence is the headline."""
+    trial = result.trial
+    subject = f"The {result.chosen.learner} model"
+    if trial.on_holdout:
+        sentences = performance(trial.assessment, subject, f"{counted(result.rows.scored, 'row')} it never saw")
+    else:
+        sentences = performance(trial.assessment, subject, f"{counted(result.rows.scored, 'row')} in cross-validation")
+        sentences.append(
+            f"This is an estimate, with no bound: there is no holdout, as {trial.why_no_holdout}. "
+            "The same folds picked the winner, so it may flatter."
+        )
+    return sentences + _guarantee(result) + interval_note(result.card)
+
+
+def performance(assessment: Assessment, subject: str, rows: str) -> list[str]:
+    if assessment.outcome.target.classes:
+        mine, plain = (format_score("accuracy", s["accuracy"]) for s in (assessment.scores, assessment.baseline))
+        better = assessment.scores["accuracy"] > assessment.baseline["accuracy"]
+        sentences = [f"{subject} is right on {mine} of {rows}.", f"Always giving the commonest class gets {plain}"]
+    else:
+        mine, plain = (format_score("rmse", s["rmse"]) for s in (assessment.scores, assessment.baseline))
+        better = assessment.scores["rmse"] < assessment.baseline["rmse"]
+        sentences = [f"{subject} is off by {mine} (RMSE) on {rows}.", f"Always giving the mean is off by {plain}"]
+    sentences[1] += "." if better else ", so by this measure the model is no better."
+    return sentences + _catch(assessment)
+
+
+def _catch(assessment: Assessment) -> list[str]:
+    target = assessment.outcome.target
+    if assessment.confusion is None or target.positive is None:
+        return []
+    counts, positive = assessment.confusion.counts, target.positive
+    caught, cases = counts[positive][positive], sum(counts[positive])
+    alarms = counted(sum(row[positive] for row in counts) - caught, "false alarm")
+    label = quoted(target.labels[positive])
+    return [f"It catches {caught:,} of {counted(cases, 'row')} where '{target.name}' is {label}, with {alarms}."]
+
+
+def _guarantee(result: Result) -> list[str]:
+    trial = result.trial
+    if trial.certificate is not None:
+        bound = math.ceil(trial.certificate.error_at_most * 1000) / 1000  # Rounding down would overstate.
+        return [f"With {CONFIDENCE:.0%} confidence, its error on new rows like these is at most {bound:.1%}."]
+    sentences = []
+    if "rmse" in trial.intervals:
+        ends = _span("rmse", trial.intervals["rmse"])
+        sentences.append(f"An approximate {CONFIDENCE:.0%} interval for its RMSE is {ends}.")
+    if result.refitted:
+        sentences.append("The saved model was then retrained on all rows, so it is untested and has no error bound.")
+    elif trial.on_holdout and result.card.target.classes:
+        sentences.append(f"There is no error bound, because {trial.why_no_certificate}.")
+    return sentences
+
+
+def interval_note(card: ModelCard) -> list[str]:
+    if card.margin is None:
+        return []
+    margin = format_cell(card.margin)
+    if card.margin_is_exact:
+        return [f"Predictions come with an interval of ±{margin}, which covers {COVERAGE:.0%} of new rows like these."]
+    return [f"Predictions come with an approximate {COVERAGE:.0%} interval of ±{margin}."]
+
+
+def leaderboard_grid(result: Result) -> Grid:
+    comparison, name = result.comparison, result.comparison.metric.name
+    rows: list[list[Cell]] = [
+        [
+            entry.learner,
+            format_params(entry.params),
+            format_score(name, entry.score),
+            format_score(name, entry.std_error),
+            f"{entry.seconds:.1f}",
+        ]
+        for entry in comparison.leaderboard
+    ]
+    if comparison.baseline is not None:
+        rows.append(["baseline", "", format_score(name, comparison.baseline), "", ""])
+    return Grid(leaderboard_caption(result), ["learner", "settings", "score", "± s.e.", "seconds"], rows)
+
+
+def leaderboard_caption(result: Result) -> str:
+    metric, folds = result.comparison.metric, counted(result.comparison.folds, "fold")
+    return f"Cross-validated {metric.title} over {folds}, {'higher' if metric.higher_is_better else 'lower'} is better"
+
+
+def failure_sentences(result: Result) -> list[str]:
+    return [f"{one.learner} ({format_params(one.params)}) failed: {one.reason}" for one in result.comparison.failed]
+
+
+def trial_grid(result: Result) -> Grid:
+    trial = result.trial
+    grid = scores_grid(trial.assessment, "Holdout scores" if trial.on_holdout else "Cross-validated estimate")
+    if not trial.intervals:
+        return grid
+    spans = [_span(name, trial.intervals.get(name, [])) for name in trial.assessment.scores]
+    rows = [[*row, span] for row, span in zip(grid.rows, spans, strict=True)]
+    return Grid(grid.title, [*grid.header, f"approx. {CONFIDENCE:.0%} interval"], rows)
+
+
+def scores_grid(assessment: Assessment, title: str) -> Grid:
+    target = assessment.outcome.target
+    suffix = "" if target.positive is None else f" for {quoted(target.labels[target.positive])}"
+    rows: list[list[Cell]] = [
+        [
+            METRICS[name].title + (suffix if name in _ABOUT_POSITIVE else ""),
+            format_score(name, score),
+            format_score(name, assessment.baseline[name]) if name in assessment.baseline else "",
+        ]
+        for name, score in assessment.scores.items()
+    ]
+    return Grid(title, ["measure", "model", "baseline"], rows)
+
+
+def confusion_grid(confusion: Confusion, most_classes: int) -> Grid:
+    """The matrix or, if it has too many classes to read, its largest mistakes."""
+    labelled = list(zip(confusion.labels, confusion.counts, strict=True))
+    if len(labelled) <= most_classes:
+        rows: list[list[Cell]] = [[label, *counts] for label, counts in labelled]
+        return Grid("Confusion matrix", ["true \\ predicted", *confusion.labels], rows)
+    mistakes = [
+        (true, predicted, n)
+        for true, counts in labelled
+        for predicted, n in zip(confusion.labels, counts, strict=True)
+        if n and true != predicted
+    ]
+    largest = sorted(mistakes, key=lambda mistake: -mistake[2])[:10]
+    return Grid("Commonest confusions", ["true", "predicted", "rows"], [list(mistake) for mistake in largest])
+
+
+def _span(metric: str, ends: list[float]) -> str:
+    return " to ".join(format_score(metric, end) for end in ends)
