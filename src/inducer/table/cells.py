@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import Enum
-from itertools import count
+from itertools import compress, count
 from numbers import Complex, Real
 from typing import Any
 
@@ -77,7 +77,8 @@ class Words:
     def tidied(codes: np.ndarray, words: Sequence[str], categorical: bool = False) -> "Words":
         """From words that may be padded or repeated."""
         merged, distinct = factorise(list(map(str.strip, words)))
-        return Words(merged.take(codes), distinct, categorical)
+        unchanged = len(distinct) == len(words) and codes.dtype == np.int32
+        return Words(codes if unchanged else merged.take(codes), distinct, categorical)
 
 
 Cells = Numbers | Words
@@ -85,8 +86,23 @@ Cells = Numbers | Words
 
 def factorise(items: Sequence[Any]) -> tuple[np.ndarray, list[Any]]:
     """Codes, and the distinct items in order of appearance."""
+    if len(items) > 100_000 and len(set(sample := items[::50])) > 0.95 * len(sample):
+        return _factorise_mostly_distinct(items)
     index: defaultdict[Any, int] = defaultdict(count().__next__)
     return np.fromiter(map(index.__getitem__, items), np.int32, len(items)), list(index)
+
+
+def _factorise_mostly_distinct(items: Sequence[Any]) -> tuple[np.ndarray, list[Any]]:
+    """A huge dict is slow, so only items that share a hash go through one."""
+    hashes = np.fromiter(map(hash, items), np.int64, len(items))
+    order = np.argsort(hashes)
+    tied = np.flatnonzero(np.diff(hashes[order]) == 0)
+    suspects = np.union1d(order[tied], order[tied + 1]).tolist()
+    seen: dict[Any, int] = {}
+    first = np.arange(len(items))
+    first[suspects] = [seen.setdefault(items[row], row) for row in suspects]
+    is_first = first == np.arange(len(items))
+    return (np.cumsum(is_first, dtype=np.int32) - 1)[first], list(compress(items, is_first.tolist()))
 
 
 def from_array(values: np.ndarray) -> Cells:

@@ -9,7 +9,7 @@ import numpy as np
 from inducer.errors import InputError
 from inducer.table.assemble import RawTable, assemble
 from inducer.table.cells import from_array
-from inducer.table.frames import names_of, open_frame
+from inducer.table.frames import Frame, names_of, open_frame
 from inducer.table.names import positional_names
 from inducer.table.table import Table
 
@@ -20,10 +20,7 @@ def as_table(X: Any) -> Table:
         check_shape(X.shape)
         return X
     if (frame := open_frame(X)) is not None:
-        width, names = len(frame.labels), names_of(frame)
-        check_shape((frame.length, width))
-        columns = [frame.cells(position) for position in range(width)]
-        return assemble(RawTable(names or positional_names(width), columns, named=names is not None))
+        return _from_frame(frame)
     array = as_array(X)
     if array.dtype.kind in "fiu":
         return Table(positional_names(array.shape[1]), array, len(array), named=False)
@@ -46,6 +43,15 @@ def check_shape(shape: tuple[int, ...]) -> None:
     if 0 in shape:
         what = "sample" if shape[0] == 0 else "feature"
         raise InputError(f"Found a table with 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
+
+
+def _from_frame(frame: Frame) -> Table:
+    width, given = len(frame.labels), names_of(frame)
+    check_shape((frame.length, width))
+    names = tuple(given or positional_names(width))
+    if len(set(names)) == width and (matrix := frame.matrix()) is not None:
+        return Table(names, matrix, frame.length, named=given is not None)
+    return assemble(RawTable(names, [frame.cells(position) for position in range(width)], named=given is not None))
 
 
 def _to_array(X: Any) -> np.ndarray:

@@ -20,6 +20,10 @@ class PandasFrame:
     def rows(self) -> list[Any]:
         return self._native.to_numpy(object).tolist()
 
+    def matrix(self) -> np.ndarray | None:
+        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fi" for dtype in self._native.dtypes.tolist())
+        return _if_exact(self._native.to_numpy(np.float64)) if plain else None
+
     def cells(self, position: int) -> Cells:
         column = self._native.iloc[:, position]
         dtype = column.dtype
@@ -45,6 +49,10 @@ class NarwhalsFrame:
 
     def rows(self) -> list[Any]:
         return self._frame.rows()
+
+    def matrix(self) -> np.ndarray | None:
+        plain = all(str(dtype) in ("Float64", "Int64") for dtype in self._frame.schema.values())
+        return _if_exact(self._frame.to_numpy()) if plain else None
 
     def cells(self, position: int) -> Cells:
         import narwhals as nw
@@ -84,6 +92,12 @@ def open_frame(data: Any) -> Frame | None:
     if isinstance(frame, nw.LazyFrame):
         raise InputError("A lazy frame has no rows yet. Call .collect() on it first.")
     return NarwhalsFrame(frame) if isinstance(frame, nw.DataFrame) else None
+
+
+def _if_exact(matrix: np.ndarray) -> np.ndarray | None:
+    """A frame of numbers is quicker to take whole, unless float64 may have rounded long ids."""
+    exact = np.fmax.reduce(matrix, None) < 2**53 and np.fmin.reduce(matrix, None) > -(2**53)
+    return matrix if exact else None
 
 
 def names_of(frame: Frame) -> list[str] | None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from inducer.errors import InputError
 from inducer.table.cells import Cells, from_array
 from inducer.table.columns import Column
@@ -22,20 +24,25 @@ class Input(NamedTuple):
     column: Callable[[int], Series | Cells]
     rows: Callable[[], list[Any]] | None = None  # all cells as Python values, where that is quick
     origin: Origin = _IN_MEMORY
+    matrix: Callable[[], np.ndarray | None] = lambda: None  # all cells as one array, if they are all numbers
 
 
 def open_input(X: Any) -> Input:
     if isinstance(X, Table):
-        found = Input(tuple(X.columns) if X.named else None, X.shape, X.series.__getitem__, None, X.origin)
+        names = tuple(X.columns) if X.named else None
+        found = Input(names, X.shape, lambda position: X.series[position], None, X.origin, lambda: X.matrix)
     elif (frame := open_frame(X)) is not None:
-        names = names_of(frame)
-        found = Input(tuple(names) if names else None, (frame.length, len(frame.labels)), frame.cells, frame.rows)
+        names = tuple(names_of(frame) or ()) or None
+        found = Input(names, (frame.length, len(frame.labels)), frame.cells, frame.rows, matrix=frame.matrix)
     else:
-        array = as_array(X)
-        rows = array.tolist if array.dtype.kind in "OU" else None
-        found = Input(None, array.shape, lambda position: from_array(array[:, position]), rows)
+        found = _from_array(as_array(X))
     check_shape(found.shape)
     return found
+
+
+def _from_array(array: np.ndarray) -> Input:
+    rows = array.tolist if array.dtype.kind in "OU" else None
+    return Input(None, array.shape, lambda position: from_array(array[:, position]), rows, matrix=lambda: array)
 
 
 def by_position(columns: Sequence[Column], width: int, owner: str) -> Sequence[int]:

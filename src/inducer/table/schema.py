@@ -16,7 +16,6 @@ from inducer.table.columns import Column, Feature
 from inducer.table.convert import as_table
 from inducer.table.inputs import Input, by_name, by_position, open_input
 from inducer.table.kinds import KINDS
-from inducer.table.names import positional_names
 from inducer.table.series import Series
 from inducer.table.spelling import PARSERS
 from inducer.table.table import Table
@@ -41,7 +40,7 @@ class Schema:
         """Levels and date parts come from these rows alone."""
         table = as_table(table)
         if table.matrix is not None:
-            return _all_numbers(table.shape[1])
+            return Schema(_number_columns(tuple(table.columns)), table.named)
         return Schema(tuple(map(Column.learn, table.columns, table.series)), table.named, table.origin.headerless_width)
 
     @cached_property
@@ -58,19 +57,17 @@ class Schema:
 
         The result may be X itself, so do not write to it. `owner` is what error messages call the model.
         """
-        array = X.matrix if isinstance(X, Table) else X
-        if type(array) is np.ndarray and self._suits(array):
-            return array if array.dtype == np.float64 else array.astype(np.float64)
+        if type(X) is np.ndarray and self._suits(X):
+            return X.astype(np.float64, copy=False)
         given = open_input(X)
         positions = self._positions(given, owner)
         if given.shape[0] == 1 and given.rows is not None:
             return self._encode_row(given.rows()[0], positions)
-        matrix = np.empty((len(self.features), given.shape[0]))
-        outputs = iter(matrix)
-        for source in self._needed:
-            for values in self.columns[source].encode(given.column(positions[source]), given.origin):
-                next(outputs)[:] = values
-        return matrix.T
+        if self._numeric_shape and (array := given.matrix()) is not None:
+            array = array if list(positions) == list(range(given.shape[1])) else array[:, positions]
+            if self._suits(array):
+                return array.astype(np.float64, copy=False)
+        return self._encode_columns(given, positions)
 
     def unseen(self, X: Any) -> dict[str, dict[str, int]]:
         """For each category column, the values that training did not have and how often each occurs."""
@@ -136,6 +133,14 @@ class Schema:
             )
         return True
 
+    def _encode_columns(self, given: Input, positions: Sequence[int]) -> np.ndarray:
+        matrix = np.empty((len(self.features), given.shape[0]))
+        outputs = iter(matrix)
+        for source in self._needed:
+            for values in self.columns[source].encode(given.column(positions[source]), given.origin):
+                next(outputs)[:] = values
+        return matrix.T
+
     def _encode_row(self, row: Sequence[Any], positions: Sequence[int]) -> np.ndarray:
         """One row without any arrays for its ordinary cells, since each NumPy call costs as much as a prediction."""
         values: list[float] = []
@@ -153,12 +158,8 @@ class Schema:
 
 
 @lru_cache(maxsize=16)
-def _numbered_columns(width: int) -> tuple[Column, ...]:
-    return tuple(Column(name, "number") for name in positional_names(width))
-
-
-def _all_numbers(width: int) -> Schema:
-    return Schema(_numbered_columns(width), named=False)
+def _number_columns(names: tuple[str, ...]) -> tuple[Column, ...]:
+    return tuple(Column(name, "number") for name in names)
 
 
 def _is_sound(column: Any) -> bool:

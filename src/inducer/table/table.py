@@ -53,7 +53,7 @@ class Table:
 
     @property
     def matrix(self) -> np.ndarray | None:
-        """The array behind a table that was made from an array of numbers."""
+        """The array behind a table that was made from an array or frame of numbers."""
         return self._store if isinstance(self._store, np.ndarray) else None
 
     @cached_property

@@ -22,9 +22,32 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNOR
 _SPECIAL = re.compile(r"""['"%{}\s]""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _JAVA_DATE = {
-    "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d",
-    "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "m": "%M", "ss": "%S", "s": "%S", "SSS": "%f",
-    "a": "%p", "EEE": "%a", "EEEE": "%A", "DDD": "%j", "D": "%j", "Z": "%z", "X": "%z", "XXX": "%z", "z": "%Z",
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "d": "%d",
+    "HH": "%H",
+    "H": "%H",
+    "hh": "%I",
+    "h": "%I",
+    "mm": "%M",
+    "m": "%M",
+    "ss": "%S",
+    "s": "%S",
+    "SSS": "%f",
+    "a": "%p",
+    "EEE": "%a",
+    "EEEE": "%A",
+    "DDD": "%j",
+    "D": "%j",
+    "Z": "%z",
+    "X": "%z",
+    "XXX": "%z",
+    "z": "%Z",
 }
 _MAX_CELLS = 1 << 28  # sparse rows are stored densely
 

@@ -6,6 +6,7 @@ doubt. Whatever is irregular (a ragged or empty line, a stray quote, a footer) i
 
 import glob
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ from inducer.table.spelling import NEVER_NUMBERS
 _MAX_WIDTH = 2000  # planning a wider query takes longer than the general reader
 _FEW_VALUES = 100  # such columns may be labels, so they stay text, as spelt
 
-# A cell that is no number comes back as a huge one: infinity, or a multiple of _FLAG that says which token it was.
+# A cell that is no plain number comes back as a huge one. A small multiple of _FLAG says which missing token it was.
 _FLAG = 2.0**1000
 _TOKENS = sorted(NEVER_NUMBERS)
 
@@ -37,6 +38,8 @@ class _Plan:
     cell: str  # SQL for the cell's text
     style: str = ""  # whole, point or comma for numbers
     known: Sequence[str] = ()  # words that are fetched as codes; others come back as strings
+    complete: bool = False  # no others are expected
+    underscores: bool = False  # the file has some
 
     def outputs(self, name: str) -> list[str]:
         if self.style:
@@ -45,19 +48,38 @@ class _Plan:
         if not self.known:
             return [f"{self.cell} AS {name}_rest"]
         code = f"enum_code(try_cast({self.cell} AS {_enum(self.known)}))"
-        return [
-            f"coalesce({code}::INTEGER, -1) AS {name}",
-            f"CASE WHEN {code} IS NULL THEN {self.cell} END AS {name}_rest",
-        ]
+        rest = [] if self.complete else [f"CASE WHEN {code} IS NULL THEN {self.cell} END AS {name}_rest"]
+        return [f"{code} AS {name}", *rest]
+
+    def cells(self, found: np.ndarray | None, rest: np.ndarray | None) -> Cells | None:
+        """The fetched column, or None if the file did not go on as it began."""
+        if found is None:
+            return None if rest is None else Words.of(rest.tolist())
+        if self.style:
+            return None if _is_doubtful(found) else Numbers(found)
+        codes, words = np.ma.getdata(found).astype(np.int32), list(self.known)
+        if np.ma.is_masked(found):
+            if rest is None:
+                return None
+            unknown = np.flatnonzero(np.ma.getmask(found))
+            more_codes, more_words = factorise(np.ma.getdata(rest)[unknown].tolist())
+            codes[unknown] = more_codes + len(words)
+            words += more_words
+        return Words.tidied(codes, words)
 
     def _number(self) -> str:
+        """Doubtful cells are spoilt by arithmetic, which is much faster than CASE."""
         cell = self.cell
+        doubts = [f"contains({cell}, '_')"] if self.underscores else []  # DuckDB reads 1_0 as 10
         if self.style == "whole":  # only as Python would write it, so that 007 and long ids keep their spelling
-            whole = f"try_cast({cell} AS BIGINT)"
-            return f"CASE WHEN {whole}::VARCHAR = {cell} AND strlen({cell}) < 16 THEN {whole}::DOUBLE END"
-        if self.style == "comma":
-            cell = f"CASE WHEN NOT contains({cell}, '.') THEN replace({cell}, ',', '.') END"
-        return f"CASE WHEN NOT contains({self.cell}, '_') THEN nullif(try_cast({cell} AS DOUBLE), 'nan'::DOUBLE) END"
+            number = f"try_cast({cell} AS BIGINT)"
+            doubts = [f"{number}::VARCHAR <> {cell}", f"strlen({cell}) > 15"]
+        elif self.style == "comma":
+            number = f"try_cast(replace({cell}, ',', '.') AS DOUBLE)"
+            doubts.append(f"contains({cell}, '.')")
+        else:
+            number = f"try_cast({cell} AS DOUBLE)"
+        return " + ".join([number, *(f"({doubt})::DOUBLE * 1e307" for doubt in doubts)])
 
 
 def scan(contents: Contents, separator: str, layout: Layout, head: Records, names: Sequence[str]) -> Body | None:
@@ -70,7 +92,11 @@ def scan(contents: Contents, separator: str, layout: Layout, head: Records, name
         return None
     first_line = head.lines[layout.start]
     padded = b"%s " % separator.encode() in contents.data[: 1 << 16]
-    plans = {f"c{n}": _plan(f"c{n}", cells, padded) for n, cells in enumerate(zip(*sample, strict=True))}
+    underscores = contents.data.find(b"_", contents.data.find(b"\n") if layout.header else 0) >= 0
+    plans = {
+        f"c{n}": _plan(f"trim(c{n})" if padded else f"c{n}", cells, underscores)
+        for n, cells in enumerate(zip(*sample, strict=True))
+    }
     try:
         with _on_disk(contents) as path:
             columns = _fetch(_source(path, separator, first_line - 1, list(plans)), plans)
@@ -83,49 +109,36 @@ def scan(contents: Contents, separator: str, layout: Layout, head: Records, name
     return Body(columns, lines, notices, frozenset(plan.style for plan in plans.values()))
 
 
-def _plan(name: str, cells: Sequence[str], padded: bool) -> _Plan:
-    distinct = sorted(set(cells))
+def _plan(cell: str, cells: Sequence[str], underscores: bool) -> _Plan:
+    counts = Counter(cells)
+    distinct = list(counts)
     present = [word for word in map(str.strip, distinct) if word not in NEVER_NUMBERS]
-    cell = f"trim({name})" if padded else name
     if len(present) > min(_FEW_VALUES, len(cells) // 2) and numerals.is_plain(present, also=b","):
         if all(word.removeprefix("-").isdigit() and len(word) < 16 for word in present):
             return _Plan(cell, "" if numerals.zero_padded(present) else "whole")
         style = numerals.evident_style(present)
         if style and not np.isnan(numerals.parse(present, style)).any():
-            return _Plan(cell, style)
+            return _Plan(cell, style, underscores=underscores)
     repeats = len(distinct) <= 0.8 * len(cells) and "\0" not in "".join(distinct)
-    return _Plan(cell, known=distinct if repeats else ())
+    return _Plan(cell, known=distinct if repeats else (), complete=len(counts) > 1 and min(counts.values()) > 5)
 
 
 def _fetch(source: str, plans: dict[str, _Plan]) -> list[Cells]:
     columns = _query(source, plans)
-    doubtful = [name for name, cells in columns.items() if isinstance(cells, Numbers) and _is_doubtful(cells.values)]
-    if doubtful:
-        columns |= _query(source, {name: _Plan(name) for name in doubtful})
-    return list(columns.values())
+    if again := {name: _Plan(plan.cell, known=plan.known) for name, plan in plans.items() if columns[name] is None}:
+        columns |= _query(source, again)
+    return [cells for cells in columns.values() if cells is not None]
 
 
-def _query(source: str, plans: dict[str, _Plan]) -> dict[str, Cells]:
+def _query(source: str, plans: dict[str, _Plan]) -> dict[str, Cells | None]:
     import duckdb
 
     outputs = ", ".join(output for name, plan in plans.items() for output in plan.outputs(name))
     config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     with duckdb.connect(config=config | {"temp_directory": ""}) as connection:
         connection.execute("SET enable_progress_bar = false")
-        found: dict[str, Any] = connection.sql(f"SELECT {outputs} FROM {source}").fetchnumpy()
-    return {
-        name: Numbers(found[name]) if plan.style else _words(plan.known, found.get(name), found[f"{name}_rest"])
-        for name, plan in plans.items()
-    }
-
-
-def _words(known: Sequence[str], codes: np.ndarray | None, rest: np.ndarray) -> Words:
-    if codes is None:
-        return Words.of(rest.tolist())
-    unknown = np.flatnonzero(codes < 0)
-    more_codes, more = factorise(np.ma.getdata(rest)[unknown].tolist())
-    codes[unknown] = more_codes + len(known)
-    return Words.tidied(codes, [*known, *more])
+        found: dict[str, Any] = connection.execute(f"SELECT {outputs} FROM {source}").fetchnumpy()
+    return {name: plan.cells(found.get(name), found.get(f"{name}_rest")) for name, plan in plans.items()}
 
 
 def _source(path: Path, separator: str, skip: int, names: Sequence[str]) -> str:
@@ -165,7 +178,8 @@ def _is_doubtful(values: np.ndarray) -> bool:
 
 def _clear_flags(name: str, cells: Cells) -> Iterator[str]:
     """Turn flagged cells into NaN, and say which tokens they were."""
-    if isinstance(cells, Numbers) and cells.values.max() >= _FLAG:
+    if isinstance(cells, Numbers) and not cells.values.max() < _FLAG:
+        cells.values[np.isnan(cells.values)] = (_TOKENS.index("NaN") + 1) * _FLAG
         flagged = np.flatnonzero(cells.values >= _FLAG)
         counts = np.bincount((cells.values[flagged] / _FLAG).astype(int) - 1)
         cells.values[flagged] = np.nan
