@@ -7,7 +7,8 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import lru_cache
+from typing import Any, TextIO
 
 from rich import box, progress
 from rich.console import Console
@@ -69,7 +70,8 @@ def working(what: str) -> Iterator[Callable[[str, int, int], None]]:
     if not sys.stderr.isatty() or console.is_dumb_terminal:
         yield lambda *_: None
         return
-    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+    bar = progress.Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
+    with bar:
         task = bar.add_task(printable(what), total=None)
         yield lambda step, done, total: bar.update(task, description=f"{what} {step}", completed=done, total=total)
 
@@ -87,6 +89,10 @@ def _literal(text: str, style: str = "") -> Text:
 
 
 def _console(stderr: bool = False) -> Console:
+    return _console_on(sys.stderr if stderr else sys.stdout)
+
+
+@lru_cache(maxsize=2)  # A notice clears the progress bar only if they share a console.
+def _console_on(stream: TextIO) -> Console:
     """Lines are wrapped for a terminal, but stay whole for a pipe or a log."""
-    stream = sys.stderr if stderr else sys.stdout
     return Console(file=stream, width=None if stream.isatty() else _UNWRAPPED, highlight=False)

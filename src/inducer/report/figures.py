@@ -26,8 +26,7 @@ def error_bars(comparison: Comparison) -> list[Bar]:
     spans = [
         (entry.score - entry.std_error, entry.score, entry.score + entry.std_error) for entry in comparison.leaderboard
     ]
-    if comparison.baseline is not None:
-        spans.append((comparison.baseline,) * 3)
+    spans.append((comparison.baseline,) * 3)
     ends = np.array(spans)
     return [Bar(*row) for row in np.round(100 * (ends - ends.min()) / (np.ptp(ends) or 1), 1).tolist()]
 

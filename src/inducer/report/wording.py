@@ -46,7 +46,8 @@ def verdict(result: Result) -> list[str]:
     trial = result.trial
     subject = f"The {result.chosen.learner} model"
     if trial.on_holdout:
-        sentences = performance(trial.assessment, subject, f"{counted(result.rows.scored, 'row')} it never saw")
+        rows = counted(result.rows.scored, "row" if result.rows.scored == result.rows.holdout else "distinct row")
+        sentences = performance(trial.assessment, subject, f"{rows} it never saw")
     else:
         sentences = performance(trial.assessment, subject, f"{counted(result.rows.scored, 'row')} in cross-validation")
         sentences.append(
@@ -117,8 +118,7 @@ def leaderboard_grid(result: Result) -> Grid:
         ]
         for entry in comparison.leaderboard
     ]
-    if comparison.baseline is not None:
-        rows.append(["baseline", "", format_score(name, comparison.baseline), "", ""])
+    rows.append(["baseline", "", format_score(name, comparison.baseline), "", ""])
     return Grid(leaderboard_caption(result), ["learner", "settings", "score", "± s.e.", "seconds"], rows)
 
 
@@ -136,7 +136,7 @@ def trial_grid(result: Result) -> Grid:
     grid = scores_grid(trial.assessment, "Holdout scores" if trial.on_holdout else "Cross-validated estimate")
     if not trial.intervals:
         return grid
-    spans = [_span(name, trial.intervals.get(name, [])) for name in trial.assessment.scores]
+    spans = [_span(name, trial.intervals.get(name, [])) for name in _shown(trial.assessment)]
     rows = [[*row, span] for row, span in zip(grid.rows, spans, strict=True)]
     return Grid(grid.title, [*grid.header, f"approx. {CONFIDENCE:.0%} interval"], rows)
 
@@ -147,10 +147,10 @@ def scores_grid(assessment: Assessment, title: str) -> Grid:
     rows: list[list[Cell]] = [
         [
             METRICS[name].title + (suffix if name in _ABOUT_POSITIVE else ""),
-            format_score(name, score),
+            format_score(name, assessment.scores[name]),
             format_score(name, assessment.baseline[name]) if name in assessment.baseline else "",
         ]
-        for name, score in assessment.scores.items()
+        for name in _shown(assessment)
     ]
     return Grid(title, ["measure", "model", "baseline"], rows)
 
@@ -169,6 +169,10 @@ def confusion_grid(confusion: Confusion, most_classes: int) -> Grid:
     ]
     largest = sorted(mistakes, key=lambda mistake: -mistake[2])[:10]
     return Grid("Commonest confusions", ["true", "predicted", "rows"], [list(mistake) for mistake in largest])
+
+
+def _shown(assessment: Assessment) -> list[str]:
+    return [name for name in assessment.scores if name != "mse"]  # It only repeats the RMSE, in twice the digits.
 
 
 def _span(metric: str, ends: list[float]) -> str:

@@ -37,10 +37,13 @@ class Assessment:
 
 
 def assess(outcome: Outcome, prior: list[float]) -> Assessment:
-    predicted, probabilities = predict_prior(prior, outcome.target, len(outcome.y))
-    baseline = replace(outcome, predicted=predicted, probabilities=probabilities)
     confusion = _confusion(outcome) if outcome.target.classes else None
-    return Assessment(outcome, all_scores(outcome), all_scores(baseline), confusion)
+    return Assessment(outcome, all_scores(outcome), all_scores(baseline_outcome(outcome, prior)), confusion)
+
+
+def baseline_outcome(outcome: Outcome, prior: list[float]) -> Outcome:
+    predicted, probabilities = predict_prior(prior, outcome.target, len(outcome.y))
+    return replace(outcome, predicted=predicted, probabilities=probabilities)
 
 
 def _confusion(outcome: Outcome) -> Confusion:

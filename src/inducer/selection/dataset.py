@@ -12,7 +12,7 @@ from inducer.selection import findings
 from inducer.selection.findings import Finding
 from inducer.selection.labels import read_truth
 from inducer.selection.metrics import Outcome
-from inducer.selection.target import Target, is_blank, numbers_in
+from inducer.selection.target import Target, is_blank, is_numeric, numbers_in
 from inducer.table import Table
 from inducer.table.names import locate
 
@@ -72,10 +72,10 @@ def has_column(table: Table, name: str) -> bool:
 
 def usable_rows(table: Table, target: str, weight: str | None) -> tuple[Table, np.ndarray | None, list[Finding]]:
     """The rows with a target and some weight, and their weights."""
-    dropped = is_blank(table[target])
+    dropped, numeric = is_blank(table[target]), is_numeric(table[target])
     if dropped.all():
         raise InputError(f"The target '{target}' is blank in every row. Choose another --target or another file.")
-    found = findings.dropped_rows(table, dropped, target, "blank")
+    found = findings.dropped_rows(table, dropped, target, "blank or not a number" if numeric else "blank")
     weights = None
     if weight is not None:
         weights = _read_weights(table, weight, ~dropped)

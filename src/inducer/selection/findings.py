@@ -19,7 +19,7 @@ class Finding:
 
 
 _UNUSED = {
-    "id": ("id_column", "Not learned from, as an id only names its row: {}. To use one, add --type COL=KIND."),
+    "id": ("id_column", "Taken for ids, so not learned from: {}. To use one, declare its kind with --type."),
     "text": ("text_column", "Not learned from, as free text is not supported yet: {}."),
     "constant": ("constant_column", "Not learned from, as the value never changes: {}."),
 }

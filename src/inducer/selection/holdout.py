@@ -38,7 +38,7 @@ def split_rows(prepared: Prepared, options: JobOptions, rng: np.random.Generator
     if reason is not None:
         return Split(data, units, why_no_holdout=reason)
     held = draw_holdout(units, options.holdout, options.time is not None, rng)
-    if len(np.unique(data.y[~held])) == 1:
+    if np.ptp(data.y[~held]) == 0:
         return Split(data, units, why_no_holdout="it would leave training only one value of the target")
     train, test = np.flatnonzero(~held), np.flatnonzero(held)
     rows = np.unique(prepared.copies[test])
@@ -49,9 +49,9 @@ def split_rows(prepared: Prepared, options: JobOptions, rng: np.random.Generator
 def _why_no_holdout(prepared: Prepared, fraction: float | None) -> str | None:
     if fraction == 0:
         return "--holdout 0 was given"
-    if len(np.unique(prepared.units)) < 3:
+    if np.count_nonzero(np.bincount(prepared.units)) < 3:
         return "there are too few rows"
-    if fraction is None and len(np.unique(prepared.copies)) < MIN_ROWS_FOR_HOLDOUT:
+    if fraction is None and np.count_nonzero(np.bincount(prepared.copies)) < MIN_ROWS_FOR_HOLDOUT:
         return f"there are fewer than {MIN_ROWS_FOR_HOLDOUT} distinct rows"
     return None
 

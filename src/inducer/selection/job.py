@@ -6,7 +6,7 @@ import numpy as np
 
 from inducer.estimators.base import Estimator
 from inducer.selection import findings
-from inducer.selection.assessment import assess, bootstrap_intervals, certify, conformal_margin
+from inducer.selection.assessment import assess, baseline_outcome, bootstrap_intervals, certify, conformal_margin
 from inducer.selection.candidates import list_candidates
 from inducer.selection.card import ModelCard
 from inducer.selection.dataset import Dataset, predict_with
@@ -49,7 +49,7 @@ def _compare(
     metric = choose_metric(options.metric, target)
     folds = make_folds(split.units, train.y if target.classes else None, options.time is not None, rng)
     searched = search(list_candidates(target.task, options), train, folds, metric, progress)
-    baseline = assess(searched.outcome, train.prior()).baseline.get(metric.name)
+    baseline = metric.score(baseline_outcome(searched.outcome, train.prior()))
     return searched, Comparison(metric, len(folds), searched.leaderboard, searched.failed, baseline)
 
 

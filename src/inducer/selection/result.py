@@ -27,7 +27,7 @@ class Comparison:
     folds: int
     leaderboard: list[Entry]
     failed: list[Failure]
-    baseline: float | None
+    baseline: float
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numba.core.event import install_timer
 
 from inducer.errors import InputError
 from inducer.selection.candidates import Candidate
@@ -76,10 +77,12 @@ def _cross_validate(
     """The folds' predictions are pooled and scored together: a fold of a few rows has no R² or AUC of its own."""
     start = time.perf_counter()
     parts = []
-    for number, fold in enumerate(folds):
-        report(number)
-        parts.append(_fit_and_predict(candidate, data.take(fold.train), data.take(fold.test)))
-    seconds = time.perf_counter() - start
+    compiling: list[float] = []  # Paid once, by whichever learner comes first, so it is not that learner's time.
+    with install_timer("numba:compiler_lock", compiling.append):
+        for number, fold in enumerate(folds):
+            report(number)
+            parts.append(_fit_and_predict(candidate, data.take(fold.train), data.take(fold.test)))
+    seconds = time.perf_counter() - start - sum(compiling)
     predicted, probabilities = map(np.concatenate, zip(*parts, strict=True))
     outcome = data.take(np.concatenate([fold.test for fold in folds])).outcome(predicted, probabilities, len(data))
     score = metric.score(outcome)

@@ -81,8 +81,9 @@ def numbers_in(table: Table, name: str, why: str) -> np.ndarray:
     if is_numeric(column):
         return column.astype(float)
     words = [value for value in dict.fromkeys(column.tolist()) if value is not None and parse_number(value) is None]
-    held = f"holds {listed(words, limit=3)}" if words else "is read as categories"
-    raise InputError(f"The column '{name}' {held}, but {why}")
+    if not words:
+        raise InputError(f"The column '{name}' is read as categories. To read numbers, add --type '{name}=number'.")
+    raise InputError(f"The column '{name}' holds {listed(words, limit=3)}, but {why}")
 
 
 def parse_number(text: str) -> float | None:
