@@ -17,13 +17,18 @@ def merged_spellings(words: Sequence[str], counts: np.ndarray) -> dict[str, str]
     """Map yes and YES to a commoner Yes. Short or mixed-case codes (Aa, AA, mW, MW) may differ on purpose."""
     groups: dict[str, list[int]] = {}
     for index, word in enumerate(words):
-        groups.setdefault(folded(word), []).append(index)
+        groups.setdefault(_bare(word), []).append(index)
     merged = {}
     for key, group in groups.items():
         if len(group) > 1 and (key == "no" or _is_word([words[index] for index in group])):
             commonest = words[min(group, key=lambda index: (-counts[index], words[index]))]
             merged.update({words[index]: commonest for index in group if words[index] != commonest})
     return merged
+
+
+def _bare(word: str) -> str:
+    text = folded(word)
+    return text.removesuffix(".") if len(text) > 3 else text
 
 
 def _is_word(spellings: list[str]) -> bool:
@@ -71,7 +76,7 @@ class LevelIndex:
 
 
 def _meanings(word: str) -> list[Hashable]:
-    text = folded(word)
+    text = _bare(word)
     if text.isascii() and text.isdigit() and len(text) < 100:
         return [text, int(text)]  # exact, where a float would confuse long codes
     if not math.isnan(value := _TRUTH.get(text, numerals.parse_one(word))):

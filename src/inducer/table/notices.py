@@ -51,7 +51,7 @@ def _merged(name: str, series: Series) -> Iterator[str]:
     if series.merged:
         rare, common = next(iter(series.merged.items()))
         yield (
-            f"{counted(len(series.merged), 'spelling')} merged for differing only in case or spaces, such as "
+            f"{counted(len(series.merged), 'spelling')} merged for differing in case, spaces or a final dot, such as "
             f"{quoted(rare)} into {quoted(common)}. To keep them apart, use {type_option(name, 'category')}."
         )
 
@@ -85,13 +85,15 @@ def _ambiguity(name: str, cells: Words, reading: Reading) -> Iterator[str]:
     (other,) = set(parser.STYLES) - {reading.style}
     # Nobody needs telling that 1.234 has a decimal point.
     signs = "/-" if reading.kind == "date" else "," if reading.style == "point" else ",."
-    if reading.settled or not any(sign in "".join(cells.words) for sign in signs):
+    if (reading.settled and not reading.borrowed) or not any(sign in "".join(cells.words) for sign in signs):
         return
-    differs = np.abs(parser.parse([word or "0" for word in cells.words], other) - reading.values) > 0
+    alternative = parser.parse([word or "0" for word in cells.words], other)
+    differs = (alternative < reading.values) | (alternative > reading.values)
     if differs.any():
+        why = "like other columns" if reading.borrowed else "unless a model trained on this column knows better"
         yield (
             f"{quoted(cells.words[differs.argmax()])} can be read two ways and is taken to have "
-            f"{STYLE_NAMES[reading.style]}, unless a model trained on this column knows better. "
+            f"{STYLE_NAMES[reading.style]}, {why}. "
             f"For {STYLE_NAMES[other]}, use {type_option(name, f'{reading.kind}:{other}')}."
         )
 

@@ -36,7 +36,7 @@ def read_table(
     separator = None if separator is None else named_separator(separator)
     contents = load(Path(path).expanduser(), encoding)
     head = contents.head(1 << 18)
-    if is_arff(head):
+    if is_arff(head) or contents.name.lower().endswith((".arff", ".arff.gz")):
         return assemble(read_arff(contents), kinds)
     for description, pattern in _OTHER_TEXT_FORMATS.items():
         if separator is None and pattern.match(head):

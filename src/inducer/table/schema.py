@@ -11,7 +11,7 @@ import numpy as np
 from inducer._records import record
 from inducer.errors import InputError, ModelFileError
 from inducer.table import dates
-from inducer.table.cells import from_objects
+from inducer.table.cells import Cells, from_objects, word_for
 from inducer.table.columns import Column, Feature
 from inducer.table.convert import as_table
 from inducer.table.inputs import Input, by_name, by_position, open_input
@@ -126,6 +126,8 @@ class Schema:
         width = given.origin.headerless_width
         if not width or self.headerless_width in (0, width):
             return False
+        if width == self.headerless_width + 1 and _is_blank(given.column(given.shape[1] - 1)):
+            return False  # each line ends with a separator
         if given.shape[1] != len(self.columns):
             raise InputError(
                 f"{given.origin.file} has no header and {width} columns. Give it the training file's "
@@ -148,9 +150,11 @@ class Schema:
             column, cell = self.columns[source], row[positions[source]]
             if column.kind == "number" and type(cell) in (float, int) and not abs(cell) > 1e308:
                 values.append(cell)
-            elif column.kind == "category" and type(cell) in (str, bool, int):
-                values.append(column.index.code(str(cell).strip()))
-            elif column.kind != "date" and (cell is None or (type(cell) is float and math.isnan(cell))):
+            elif column.kind == "category" and type(cell) is str:
+                values.append(column.index.code(cell.strip()))
+            elif column.kind == "category":
+                values.append(column.index.code(word_for(cell).strip()))
+            elif column.kind == "number" and (cell is None or (type(cell) is float and math.isnan(cell))):
                 values.append(math.nan)
             else:
                 values += [part[0] for part in column.encode(from_objects([cell]), Origin())]
@@ -160,6 +164,10 @@ class Schema:
 @lru_cache(maxsize=16)
 def _number_columns(names: tuple[str, ...]) -> tuple[Column, ...]:
     return tuple(Column(name, "number") for name in names)
+
+
+def _is_blank(column: Series | Cells) -> bool:
+    return isinstance(column, Series) and bool(column.missing().all())
 
 
 def _is_sound(column: Any) -> bool:

@@ -106,9 +106,10 @@ def interpret(cells: Cells, declared: Declaration | None = None) -> Series:
 def restyled(series: Series, style: str) -> Series:
     """The same column read in a style that other evidence has settled."""
     assert series.reading is not None
-    if style == series.reading.style:
-        return replace(series, reading=replace(series.reading, settled=True))
-    return replace(series, reading=read_as(series.reading.kind, series.cells.as_words().words, style))
+    reading = series.reading
+    if style != reading.style:
+        reading = read_as(reading.kind, series.cells.as_words().words, style)
+    return replace(series, reading=replace(reading, settled=True, borrowed=True))
 
 
 def _as_declared(cells: Cells, declared: Declaration) -> Series:

@@ -29,6 +29,7 @@ class Reading:
     strays: np.ndarray  # marks words that are neither readable nor a usual way to write "missing"
     style: str
     settled: bool  # the style was declared or shown, not assumed
+    borrowed: bool = False  # ... but shown only by other columns
 
 
 def marks(words: Sequence[str], among: frozenset[str]) -> np.ndarray:

@@ -49,7 +49,7 @@ _JAVA_DATE = {
     "XXX": "%z",
     "z": "%Z",
 }
-_MAX_CELLS = 1 << 28  # sparse rows are stored densely
+_MAX_CELLS = 100_000_000  # sparse rows are stored densely
 
 
 class _Fault(Exception):

@@ -5,6 +5,7 @@ doubt. Whatever is irregular (a ragged or empty line, a stray quote, a footer) i
 """
 
 import glob
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -25,6 +26,7 @@ from inducer.table.spelling import NEVER_NUMBERS
 
 _MAX_WIDTH = 2000  # planning a wider query takes longer than the general reader
 _FEW_VALUES = 100  # such columns may be labels, so they stay text, as spelt
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d")
 
 # A cell that is no plain number comes back as a huge one. A small multiple of _FLAG says which missing token it was.
 _FLAG = 2.0**1000
@@ -36,7 +38,7 @@ class _Plan:
     """How to fetch one column, judging by the head of the file."""
 
     cell: str  # SQL for the cell's text
-    style: str = ""  # whole, point or comma for numbers
+    style: str = ""  # whole, point or comma for numbers; iso for times to the second
     known: Sequence[str] = ()  # words that are fetched as codes; others come back as strings
     complete: bool = False  # no others are expected
     underscores: bool = False  # the file has some
@@ -56,7 +58,7 @@ class _Plan:
         if found is None:
             return None if rest is None else Words.of(rest.tolist())
         if self.style:
-            return None if _is_doubtful(found) else Numbers(found)
+            return None if _is_doubtful(found) else Numbers(found, are_dates=self.style == "iso")
         codes, words = np.ma.getdata(found).astype(np.int32), list(self.known)
         if np.ma.is_masked(found):
             if rest is None:
@@ -74,6 +76,9 @@ class _Plan:
         if self.style == "whole":  # only as Python would write it, so that 007 and long ids keep their spelling
             number = f"try_cast({cell} AS BIGINT)"
             doubts = [f"{number}::VARCHAR <> {cell}", f"strlen({cell}) > 15"]
+        elif self.style == "iso":
+            number = f"epoch(try_cast({cell} AS TIMESTAMP))"
+            doubts = [f"{cell} NOT LIKE '____-__-_____:__:__'"]
         elif self.style == "comma":
             number = f"try_cast(replace({cell}, ',', '.') AS DOUBLE)"
             doubts.append(f"contains({cell}, '.')")
@@ -86,7 +91,7 @@ def scan(contents: Contents, separator: str, layout: Layout, head: Records, name
     """The file's body, or None if it needs the general reader."""
     import duckdb
 
-    sample = head.rows[layout.start : -1]  # the last may be cut short
+    sample = head.rows[layout.start : len(head.rows) * 9 // 10]  # the head may end within a quoted cell
     regular = sample and all(len(row) == layout.width for row in sample) and not head.stray_quotes[:-1]
     if not regular or layout.width > _MAX_WIDTH or " " in separator or _has_footer(contents, separator, layout):
         return None
@@ -113,7 +118,10 @@ def _plan(cell: str, cells: Sequence[str], underscores: bool) -> _Plan:
     counts = Counter(cells)
     distinct = list(counts)
     present = [word for word in map(str.strip, distinct) if word not in NEVER_NUMBERS]
-    if len(present) > min(_FEW_VALUES, len(cells) // 2) and numerals.is_plain(present, also=b","):
+    many = len(present) > min(_FEW_VALUES, len(cells) // 2)
+    if many and all(map(_ISO_TIME.fullmatch, present)):
+        return _Plan(cell, "iso")
+    if many and numerals.is_plain(present, also=b","):
         if all(word.removeprefix("-").isdigit() and len(word) < 16 for word in present):
             return _Plan(cell, "" if numerals.zero_padded(present) else "whole")
         style = numerals.evident_style(present)

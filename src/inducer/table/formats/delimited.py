@@ -16,13 +16,14 @@ from inducer.table.wording import Origin, counted, lines_named, quoted
 
 _HEAD = 256 << 10
 _SNIFFED_LINES = 200
+_MAX_FOOTERS = 20
 
 
 def read_delimited(contents: Contents, separator: str | None, header: bool | None) -> RawTable:
     lines = split_lines(contents.head(_HEAD))
     separator = separator or find_separator(lines[:_SNIFFED_LINES])
     head = split(lines, separator)
-    if all(map(is_blank, head.rows[:10_000])):
+    if all(map(is_blank, head.rows[:10_000])) or not "".join(lines).strip(",; \r\n"):
         raise InputError(f"{contents.name} is empty: it has no header and no rows.")
     layout = find_layout(head, header, prose_before_numbers(lines[:_SNIFFED_LINES]) if separator == SPACES else 0)
     names = _names(layout)
@@ -50,6 +51,8 @@ def _opening_notices(head: Records, layout: Layout, header: bool | None) -> list
             "The first row looks like data, so the columns are called 1, 2, ... "
             "If it is a header, use --header (header=True)."
         )
+    elif header is None and not layout.evident:
+        notices.append("The first row is taken as the header. If it is data, use --no-header (header=False).")
     return notices
 
 
@@ -110,7 +113,7 @@ def _skipped(rows: list[list[str]], layout: Layout) -> dict[str, list[int]]:
 def _footers(rows: list[list[str]], layout: Layout) -> list[int]:
     found: list[int] = []
     for index in range(len(rows) - 1, 0, -1):
-        if is_footer(rows[index], layout, after_gap=is_blank(rows[index - 1])):
+        if len(found) < _MAX_FOOTERS and is_footer(rows[index], layout, after_gap=is_blank(rows[index - 1])):
             if any(row[:1] == rows[index][:1] != [""] for row in rows[:index]):
                 break  # "Total" is one of the column's values
             found.append(index)

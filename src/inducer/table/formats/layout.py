@@ -28,6 +28,7 @@ class Layout:
     start: int  # the index of the first record of data
     skipped: list[int]  # the indices of titles, and of units under the header
     numeric_first_column: bool
+    evident: bool  # numbers or repeated words tell a header from data
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def find_layout(records: Records, header: bool | None, first: int = 0) -> Layout
     skipped = [index for index in range(first) if not is_blank(records.rows[index])]
     skipped += indices[:titles] + indices[titles + 1 : start]
     after = indices[start - 1] + 1 if start else first
-    return Layout(names, len(names) if names else sample.width, after, skipped, 0 in sample.typed)
+    return Layout(names, len(names) if names else sample.width, after, skipped, 0 in sample.typed, sample.is_telling())
 
 
 def is_footer(row: Row, layout: Layout, after_gap: bool) -> bool:
@@ -116,6 +117,9 @@ class _Sample:
             return ["", *names]
         return names
 
+    def is_telling(self) -> bool:
+        return bool(self.typed) or any(len(set(cells)) < len(cells) for cells in zip(*self.fitting, strict=True))
+
     def _words_and_values(self, row: Row) -> tuple[int, int]:
         cells = [row[column] for column in self.typed if column < len(row) and row[column] not in NEVER_NUMBERS]
         values = sum(map(_is_value, cells))
@@ -137,7 +141,8 @@ class _Sample:
     def _is_units(self, row: Row) -> bool:
         words, values = self._words_and_values(row)
         others = [cell for column, cell in enumerate(row) if column not in self.typed]
-        return not values and words > 0 and all(not cell or cell[0] in "([-" for cell in others) and self.width > 1
+        marked = words > 0 or (any(row) and set(row) <= {"", "-"} and self.width > 2)
+        return marked and not values and self.width > 1 and all(not cell or cell[0] in "([-" for cell in others)
 
     def _is_title(self, row: list[str]) -> bool:
         if len(row) != self.width and (row[0].startswith("#") or (self.width > 1 and _filled(row) == 1)):

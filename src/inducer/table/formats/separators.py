@@ -35,7 +35,8 @@ def find_separator(lines: Sequence[str]) -> str:
         return SPACES
     lines = [line for line in lines if not line.startswith("#")] or lines
     best = max((_fit(lines, separator) for separator in "\t;|,"), key=lambda fit: fit.share)
-    spaced = max((_fit(lines, separator) for separator in (SPACES, GAPS)), key=lambda fit: fit.share)
+    gaps = (SPACES, GAPS) if any("  " in line for line in lines) else (SPACES,)
+    spaced = max((_fit(lines, separator) for separator in gaps), key=lambda fit: fit.share)
     if _is_aligned(spaced, best, lines):
         return spaced.separator
     return best.separator if best.share else ONE_COLUMN
@@ -76,7 +77,7 @@ def _is_aligned(spaced: _Fit, best: _Fit, lines: Sequence[str]) -> bool:
         return False
     if best.separator == "\t" and best.share and spaced.share >= best.share:  # tabs and spaces mixed
         padded = any("  " in cell.strip() or not cell for cell in best.rows[-1])
-        return padded and len(spaced.rows[0]) != len(best.rows[0]) and spaced.share == 1
+        return padded and len(spaced.rows[0]) != len(best.rows[0]) and spaced.share >= 0.9
     if best.share >= min(spaced.share, 0.5) and (
         best.separator != "," or best.share >= spaced.share or ", " in lines[0]
     ):
