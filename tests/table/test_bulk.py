@@ -43,6 +43,9 @@ def both_ways(read, monkeypatch):
         PLAIN,
         ROWS,
         PLAIN.rstrip(),
+        PLAIN + "\n,,,,\n\n" + LAST + ",,,,\n",
+        (HEADER + "\n" + ROWS + "\n" + LAST).replace("\n", "\r\n"),
+        PLAIN + "NA,NA,NA,NA,NA\n",
         "A title\n\n" + PLAIN,
         PLAIN.replace("\n", "\r\n"),
         PLAIN.replace(",", ", "),
@@ -64,7 +67,7 @@ def test_regular_files_take_the_short_cut(both_ways, content):
 
 @pytest.mark.parametrize(
     "ending",
-    ["\n" + LAST, ",,,,\n" + LAST, HEADER + LAST, "Total,5,5,,\n", "# note\n" + LAST, '9,1,1,"red,z\n', "\n\n"],
+    [" \n" + LAST, HEADER + LAST, "Total,5,5,,\n", "Total,5,5,,\n,,,,\n", "# note\n" + LAST, '9,1,1,"red,z\n', "\n\n"],
 )
 def test_irregular_files_read_the_same(both_ways, ending):
     both_ways(PLAIN + ending)

@@ -1,7 +1,7 @@
 """Large, regular delimited files, parsed by DuckDB in one pass on all cores.
 
 This is only a short cut. DuckDB guesses nothing: it takes every cell as text and converts those that are beyond
-doubt. Whatever is irregular (a ragged or empty line, a stray quote, a footer) is left to the general reader.
+doubt. Whatever is irregular (a ragged line, a stray quote, a footer) is left to the general reader.
 """
 
 import glob
@@ -20,6 +20,7 @@ from inducer.table import numerals
 from inducer.table.cells import Cells, Numbers, Words, factorise
 from inducer.table.formats.contents import Contents
 from inducer.table.formats.layout import Body, Layout, is_footer
+from inducer.table.formats.lines import NO_VALUES, row_lines, skipped_lines
 from inducer.table.formats.records import Records, split, split_lines
 from inducer.table.notices import about, read_as_missing
 from inducer.table.spelling import NEVER_NUMBERS
@@ -91,7 +92,8 @@ def scan(contents: Contents, separator: str, layout: Layout, head: Records, name
     """The file's body, or None if it needs the general reader."""
     import duckdb
 
-    sample = head.rows[layout.start : len(head.rows) * 9 // 10]  # the head may end within a quoted cell
+    # The head may end within a quoted cell.
+    sample = list(filter(None, head.rows[layout.start : len(head.rows) * 9 // 10]))
     regular = sample and all(len(row) == layout.width for row in sample) and not head.stray_quotes[:-1]
     if not regular or layout.width > _MAX_WIDTH or " " in separator or _has_footer(contents, separator, layout):
         return None
@@ -107,11 +109,16 @@ def scan(contents: Contents, separator: str, layout: Layout, head: Records, name
             columns = _fetch(_source(path, separator, first_line - 1, list(plans)), plans)
     except (duckdb.Error, OSError):
         return None
-    notices = [notice for name, cells in zip(names, columns, strict=True) for notice in _clear_flags(name, cells)]
-    lines = _lines(columns, first_line, _count_lines(contents))
+    lines = row_lines(contents, columns, first_line)
     if lines is None or _is_irregular(columns, layout):
         return None
-    return Body(columns, lines, notices, frozenset(plan.style for plan in plans.values()))
+    empty_rows = _empty_rows(columns)
+    skipped = np.union1d(lines.blank, lines.of_rows[empty_rows]).tolist()
+    kept = np.delete(np.arange(len(lines.of_rows)), empty_rows) if len(empty_rows) else slice(None)
+    columns = [cells.take(kept) for cells in columns]
+    notices = [skipped_lines(skipped, NO_VALUES)] if skipped else []
+    notices += [notice for name, cells in zip(names, columns, strict=True) for notice in _clear_flags(name, cells)]
+    return Body(columns, lines.of_rows[kept], notices, frozenset(plan.style for plan in plans.values()))
 
 
 def _plan(cell: str, cells: Sequence[str], underscores: bool) -> _Plan:
@@ -196,39 +203,25 @@ def _clear_flags(name: str, cells: Cells) -> Iterator[str]:
             yield about(name, read_as_missing(list(tokens), sum(tokens.values())))
 
 
-def _count_lines(contents: Contents) -> int:
-    """Not counting blank lines at the end."""
-    tail = contents.data[-4096:]
-    data = np.frombuffer(contents.data, np.uint8)[: len(contents.data) - len(tail) + len(tail.rstrip())]
-    step = 1 << 18  # so that the comparison's result stays in cache
-    return 1 + sum(int(np.count_nonzero(data[start : start + step] == 10)) for start in range(0, len(data), step))
-
-
-def _lines(columns: Sequence[Cells], first: int, last: int) -> np.ndarray | None:
-    """Each row's line, or None unless the rows account for every line."""
-    lines = np.arange(first, first + len(columns[0]))
-    if lines[-1] == last:
-        return lines
-    breaks = np.zeros(len(lines), np.int64)
-    for cells in columns:
-        if isinstance(cells, Words):
-            breaks += np.array([word.count("\n") for word in cells.words])[cells.codes]
-    return lines + np.cumsum(breaks) - breaks if lines[-1] + breaks.sum() == last else None
-
-
 def _has_footer(contents: Contents, separator: str, layout: Layout) -> bool:
-    last = split_lines(contents.data[-(1 << 16) :].decode(errors="replace").rstrip("\r\n"))[-1:]
-    return any(is_footer(row, layout, after_gap=False) for row in split(last, separator).rows)
+    last = split_lines(contents.data[-(1 << 16) :].decode(errors="replace").rstrip("\r\n" + separator))[-1:]
+    return any(is_footer(row, layout, after_gap=True) for row in split(last, separator).rows)
+
+
+def _empty_rows(columns: Sequence[Cells]) -> np.ndarray:
+    rows: np.ndarray | None = None
+    for cells in columns:
+        if isinstance(cells, Numbers):
+            values, blank = cells.values, (_TOKENS.index("") + 1) * _FLAG
+        else:
+            values, blank = cells.codes, cells.words.index("") if "" in cells.words else -1
+        rows = np.flatnonzero(values == blank) if rows is None else rows[values[rows] == blank]
+    assert rows is not None
+    return rows
 
 
 def _is_irregular(columns: Sequence[Cells], layout: Layout) -> bool:
-    """Whether there may be an empty row, a repeated header, or a quote that DuckDB reads differently."""
-    empty = np.arange(len(columns[0]))
-    for cells in columns:
-        if isinstance(cells, Numbers):
-            empty = empty[np.isnan(cells.values[empty])]
-        else:
-            empty = empty[cells.codes[empty] == cells.words.index("")] if "" in cells.words else empty[:0]
+    """Whether there may be a repeated header, or a quote that DuckDB reads differently."""
     texts = [cells.words if isinstance(cells, Words) else [] for cells in columns]
     repeated = layout.header is not None and all(n in words for n, words in zip(layout.header, texts, strict=True))
-    return bool(len(empty)) or repeated or any('\0"' in "\0" + "\0".join(words) for words in texts)
+    return repeated or any('\0"' in "\0" + "\0".join(words) for words in texts)

@@ -10,6 +10,7 @@ from inducer.table.cells import Words
 from inducer.table.formats import bulk
 from inducer.table.formats.contents import LARGE, Contents
 from inducer.table.formats.layout import Body, Layout, find_layout, is_footer, trimmed
+from inducer.table.formats.lines import NO_VALUES, skipped_lines
 from inducer.table.formats.records import SPACES, Records, is_blank, split, split_lines
 from inducer.table.formats.separators import find_separator, prose_before_numbers
 from inducer.table.wording import Origin, counted, lines_named, quoted
@@ -76,7 +77,7 @@ def _body(records: Records, layout: Layout, file: str) -> Body:
     for what, indices in skipped.items():
         kept[indices] = False
         if what and indices:
-            notices.append(f"Skipped {lines_named([lines[index] for index in indices])}: {what}.")
+            notices.append(skipped_lines([lines[index] for index in indices], what))
     if records.stray_quotes:
         notices.append(f"Quotation marks do not enclose whole cells in {lines_named(records.stray_quotes)}.")
     rows, numbers = list(compress(rows, kept.tolist())), np.array(lines, np.int64)[kept]
@@ -103,7 +104,7 @@ def _skipped(rows: list[list[str]], layout: Layout) -> dict[str, list[int]]:
             comments.append(index)
     return {
         "": list(range(end, len(rows))),
-        "no values": empty,
+        NO_VALUES: empty,
         "the header again": repeats,
         "a comment": comments,
         "a note or total below the data": [index for index in _footers(rows, layout) if index not in comments],
