@@ -4,22 +4,23 @@ Kernels run without the GIL and without Numba's reference counting, whose atomic
 in small tree nodes. So they cannot allocate: callers pass every array.
 """
 
-import hashlib
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 from typing import Annotated, Any, TypeVar, cast, get_origin, get_type_hints
 
 import numba
 import numpy as np
 from numba import types
 from numba.core import event
-from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import typeof_impl
 from numpy.typing import NDArray
 
+from inducer._compiler import Bundle, LeanCompiler, PackageCache
+
+_Class = TypeVar("_Class", bound=type)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -33,6 +34,7 @@ Floats2 = Annotated[NDArray[np.float64], array(np.float64, 2)]
 Ints = Annotated[NDArray[np.int64], array(np.int64)]
 Ints2 = Annotated[NDArray[np.int64], array(np.int64, 2)]
 Int32s = Annotated[NDArray[np.int32], array(np.int32)]
+Int32s2 = Annotated[NDArray[np.int32], array(np.int32, 2)]
 Uint32s = Annotated[NDArray[np.uint32], array(np.uint32)]
 Uint64s = Annotated[NDArray[np.uint64], array(np.uint64)]
 Bytes = Annotated[NDArray[np.uint8], array(np.uint8)]
@@ -48,6 +50,7 @@ Matrix = Annotated[NDArray[np.float64], array(np.float64, 2, "A", readonly=True)
 unsigned = cast(Callable[[Any], int], np.uint64)
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+_BUNDLES: dict[type, Bundle] = {}
 
 
 def kernel(function: _Function) -> _Function:
@@ -56,8 +59,20 @@ def kernel(function: _Function) -> _Function:
 
 
 def inline(function: _Function) -> _Function:
-    """Compile a function into the kernels that call it."""
-    return cast(_Function, _Compiled(function, from_python=False))
+    """Compile a short function into each place where a kernel calls it."""
+    return cast(_Function, _Compiled(function, inlined=True))
+
+
+def subroutine(function: _Function) -> _Function:
+    """Compile a long function that only kernels call. Not copying it into each caller halves the time to compile."""
+    return cast(_Function, _Compiled(function))
+
+
+def bundle(cls: _Class) -> _Class:
+    """Mark a NamedTuple that Python makes and kernels only read. Its arrays must be just as annotated."""
+    compiled = _BUNDLES[cls] = Bundle(_compiled_type(cls))
+    typeof_impl.register(cls)(lambda value, context: compiled)
+    return cls
 
 
 @contextmanager
@@ -80,9 +95,9 @@ def on_compile(callback: Callable[[], None]) -> Iterator[None]:
 
 
 class _Compiled:
-    def __init__(self, function: Callable[..., Any], from_python: bool) -> None:
+    def __init__(self, function: Callable[..., Any], *, from_python: bool = False, inlined: bool = False) -> None:
         self.__wrapped__ = function
-        self._from_python = from_python
+        self._from_python, self._inlined = from_python, inlined
 
     def __call__(self, *arguments: Any) -> Any:
         return self.dispatcher(*arguments)
@@ -103,16 +118,17 @@ class _Compiled:
         hints = get_type_hints(function, include_extras=True)
         dispatcher = numba.njit(
             function,
+            pipeline_class=LeanCompiler,
             nogil=True,
             error_model="numpy",
             _nrt=False,
             no_cfunc_wrapper=True,
+            forceinline=self._inlined,
             no_cpython_wrapper=not self._from_python,
-            forceinline=not self._from_python,
         )
         if self._from_python:
             with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
-                dispatcher._cache = _PackageCache(function)
+                dispatcher._cache = PackageCache(function)
         dispatcher.compile(tuple(_compiled_type(hints[name]) for name in inspect.signature(function).parameters))
         dispatcher.disable_compile()
         return dispatcher
@@ -124,20 +140,4 @@ def _compiled_type(annotation: Any) -> Any:
     if annotation in _SCALARS:
         return _SCALARS[annotation]
     fields = get_type_hints(annotation, include_extras=True).values()
-    return types.BaseTuple.from_types([_compiled_type(field) for field in fields], annotation)
-
-
-class _PackageCache(FunctionCache):
-    """Numba's cache, made stale by a change to any kernel's source. Numba itself watches only the one file."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        name = self._impl.filename_base + ("-checked" if numba.config.BOUNDSCHECK else "")
-        self._cache_file = IndexDataCacheFile(self._cache_path, name, _source_digest())
-
-
-@cache
-def _source_digest() -> str:
-    package = Path(__file__).parent
-    sources = [package / "_jit.py", package / "_simd.py", *sorted((package / "algorithms").rglob("*.py"))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return _BUNDLES.get(annotation) or types.BaseTuple.from_types(list(map(_compiled_type, fields)), annotation)

@@ -116,19 +116,69 @@ def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     return kind(condition, kind, kind), build
 
 
+def _reduction(combine: Callable[[Any, Any, Any, Any], Any]) -> Any:
+    """Fold a vector's halves together until one lane is left."""
+
+    def reduce(_: Any, vector: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            lanes, half = arguments[0], vector.lanes // 2
+            while half:
+                order = ir.VectorType(cgutils.int32_t, half)
+                halves = [builder.shuffle_vector(lanes, lanes, order(list(range(at, at + half)))) for at in (0, half)]
+                lanes, half = combine(builder, vector.dtype, *halves), half // 2
+            return builder.extract_element(lanes, cgutils.int32_t(0))
+
+        return vector.dtype(vector), build
+
+    return _instruction(reduce)
+
+
+def _extreme(beats: Any) -> Callable[[Any, Any, Any, Any], Any]:
+    return lambda builder, dtype, one, other: builder.select(_apply(builder, beats, dtype, one, other), one, other)
+
+
+total = _reduction(lambda builder, dtype, one, other: _apply(builder, operator.add, dtype, one, other))
+least, greatest = _reduction(_extreme(operator.lt)), _reduction(_extreme(operator.gt))
+
+
 @_instruction
-def total(_: Any, vector: Any) -> Any:
-    """The sum of the lanes, added pairwise."""
+def lower(_: Any, one: Any, other: Any) -> Any:
+    return one(one, one), lambda context, builder, _, values: _extreme(operator.lt)(builder, one.dtype, *values)
+
+
+@_instruction
+def higher(_: Any, one: Any, other: Any) -> Any:
+    return one(one, one), lambda context, builder, _, values: _extreme(operator.gt)(builder, one.dtype, *values)
+
+
+@_instruction
+def convert(_: Any, vector: Any, dtype: Any) -> Any:
+    """Each lane as another NumPy type: Booleans and unsigned integers widen with zeros, and floats truncate."""
+    result = Vector(dtype.instance_type, vector.lanes)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums, half = arguments[0], vector.lanes // 2
-        while half:
-            order = ir.VectorType(cgutils.int32_t, half)
-            halves = [builder.shuffle_vector(sums, sums, order(list(range(at, at + half)))) for at in (0, half)]
-            sums, half = _apply(builder, operator.add, vector.dtype, *halves), half // 2
-        return builder.extract_element(sums, cgutils.int32_t(0))
+        source, target = vector.dtype, result.dtype
+        grows = target.bitwidth > getattr(source, "bitwidth", 1)
+        if isinstance(source, types.Float):
+            name = "fptosi" if isinstance(target, types.Integer) else "fpext" if grows else "fptrunc"
+        elif isinstance(target, types.Float):
+            name = "sitofp" if getattr(source, "signed", False) else "uitofp"
+        else:
+            name = "trunc" if not grows else "sext" if getattr(source, "signed", False) else "zext"
+        return getattr(builder, name)(arguments[0], context.get_value_type(result))
 
-    return vector.dtype(vector), build
+    return result(vector, dtype), build
+
+
+@_instruction
+def first_true(_: Any, condition: Any) -> Any:
+    """The first lane that holds, or the number of lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], ir.IntType(condition.lanes))
+        return builder.zext(builder.cttz(bits, cgutils.false_bit), ir.IntType(64))
+
+    return types.int64(condition), build
 
 
 @_instruction
@@ -147,6 +197,8 @@ _ARITHMETIC = {
     operator.truediv: ("fdiv", None),
     operator.and_: (None, "and_"),
     operator.or_: (None, "or_"),
+    operator.lshift: (None, "shl"),
+    operator.rshift: (None, "lshr"),
 }
 _COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">=", operator.eq: "=="}
 

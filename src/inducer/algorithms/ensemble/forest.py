@@ -10,6 +10,7 @@ from inducer._threads import parallel_map
 from inducer.algorithms.ensemble.sampling import Bootstrap
 from inducer.algorithms.tree.builder import new_builder
 from inducer.algorithms.tree.columns import Columns
+from inducer.algorithms.tree.divide import settle_thresholds
 from inducer.algorithms.tree.grow import grow
 from inducer.algorithms.tree.nodes import Trees, TreeStore
 from inducer.algorithms.tree.workspace import Rules, new_sample, new_scratch, take_weighted_rows
@@ -53,4 +54,8 @@ def grow_forest(
                 store.append(early.pop(len(store)))
 
     parallel_map(grow_one, range(len(seeds)), n_threads)
-    return Forest(store.finish(), in_bag)
+    trees = store.finish()
+    if not rules.random_cuts:
+        shares = np.array_split(trees.nodes, n_threads)
+        parallel_map(lambda nodes, _: settle_thresholds(nodes, X, not rules.sampled), shares, n_threads)
+    return Forest(trees, in_bag)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from inducer._jit import Floats, Floats2, Int32s, Ints, array, inline
+from inducer._jit import Floats, Floats2, Int32s, Ints, array, bundle, inline
 from inducer.algorithms.tree.nodes import HEADER, NODE, Nodes, Trees, single_tree
 
 TASK = np.dtype([("gain", "f8"), ("node", "i8"), ("start", "i8"), ("end", "i8"), ("depth", "i8"), ("column", "i8")])
@@ -15,6 +15,7 @@ N_NODES, N_VALUES, N_ROUTES, N_TASKS, N_LEAVES = range(5)
 ANY_COLUMN = -1
 
 
+@bundle
 class Builder(NamedTuple):
     nodes: Nodes
     weights: Floats

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inducer._jit import Uint32s, inline, unsigned
+from inducer._jit import Uint32s, inline, subroutine, unsigned
 from inducer.algorithms.chance import draw_below
 from inducer.algorithms.tree.scoring import Cut, bin_weight, multiway_gain, scan_bins
 from inducer.algorithms.tree.sorting import FEW_ROWS_KEYS, INDEX, KEY_SHIFT, bin_stride, fill_bins, sort_keys
@@ -14,7 +14,7 @@ _EVERY_SUBSET_LEVELS = 8
 _EVERY_BRANCH_LEVELS = 255  # beyond this, a multiway split has children only for the levels present
 
 
-@inline
+@subroutine
 def count_levels(sample: Sample, node: Summary, scratch: Scratch, n_codes: int) -> int:
     """Sum the rows into one bin for each code in the keys. Fill scratch.used and .levels; return the bins in use."""
     count, n_bins = node.end - node.start, n_codes
@@ -36,7 +36,7 @@ def count_levels(sample: Sample, node: Summary, scratch: Scratch, n_codes: int) 
     return n_used
 
 
-@inline
+@subroutine
 def split_in_two(
     sample: Sample, node: Summary, rules: Rules, scratch: Scratch, used: Uint32s, column: int, seed: int, bar: float
 ) -> Split:
@@ -87,7 +87,7 @@ def _key_by_mean(node: Summary, scratch: Scratch, used: Uint32s, cell: int) -> N
         scratch.keys[i] = int((means[i] - low) * scale + 0.4)
 
 
-@inline
+@subroutine
 def split_by_level(node: Summary, scratch: Scratch, used: Uint32s, column: int, n_levels: int, bar: float) -> Split:
     """One child for each level, and a last one for missing values if the node has any."""
     gain, information = multiway_gain(node, scratch, used)

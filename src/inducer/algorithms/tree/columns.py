@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Bytes, Bytes2, Floats, Floats2, Ints, Ints2, Matrix, Uint32s, inline, kernel, unsigned
-from inducer._simd import bit_length, load_word, store_word
+from inducer._jit import Bytes, Bytes2, Floats, Floats2, Ints, Ints2, Matrix, Uint32s, bundle, inline, kernel, unsigned
+from inducer._simd import bit_length, load_word, splat, store, store_word
 from inducer._threads import parallel_map
 
 _BLOCK_CELLS = 1 << 16
 
 
+@bundle
 class Columns(NamedTuple):
     codes: Bytes2  # [columns, bytes], with room to read four bytes at the last row
     n_codes: Ints  # per column, counting the code for missing
@@ -22,7 +23,7 @@ class Columns(NamedTuple):
 
 
 def rank_columns(X: Matrix, n_levels: Ints, n_threads: int, *, numbers: bool = True) -> Columns:
-    """Encode X[rows, columns], which holds finite numbers, level indices and NaN. Without `numbers`, only categories."""
+    """Encode X[rows, columns] of finite numbers, level indices and NaN. Without `numbers`, only its categories."""
     n_rows, n_columns = X.shape
     widest = (max(n_rows, int(n_levels.max(initial=0)) + 1).bit_length() + 7) // 8
     codes = np.empty((n_columns, n_rows * widest + 4), np.uint8)
@@ -47,12 +48,14 @@ def _code_width(n_codes: int) -> int:
 
 @inline
 def gather_codes(columns: Columns, column: int, rows: Uint32s, keys: Uint32s) -> None:
-    """keys[i] = the code of rows[i]."""
+    """keys[i] = the code of rows[i]. The last is repeated after them, so that they can be read as whole vectors."""
     codes = columns.codes[unsigned(column)]
     width = _code_width(columns.n_codes[unsigned(column)])
     mask = (1 << (8 * width)) - 1
+    code = 0
     for i in range(len(rows)):
-        keys[i] = load_word(codes, rows[i] * width) & mask
+        keys[i] = code = load_word(codes, rows[i] * width) & mask
+    store(keys, len(rows), splat(np.uint32(code), 8))
 
 
 @kernel

@@ -2,19 +2,22 @@
 
 import numpy as np
 
-from inducer._jit import Int32s, Matrix, Uint32s, inline, unsigned
-from inducer._simd import where
+from inducer._jit import Int32s, Matrix, Uint32s, inline, kernel, subroutine, unsigned
+from inducer._simd import convert, first_true, greatest, higher, least, load, lower, splat, store, where
 from inducer.algorithms.tree import nodes
 from inducer.algorithms.tree.columns import Columns, gather_codes
+from inducer.algorithms.tree.nodes import Nodes
 from inducer.algorithms.tree.sorting import KEY_SHIFT, sort_keys
 from inducer.algorithms.tree.splits import Split, random_position
 from inducer.algorithms.tree.summary import Summary
 from inducer.algorithms.tree.workspace import Rules, Sample, Scratch
 
+_ONLY_MISSING = -1
+
 
 @inline
 def midpoint(low: float, high: float, tidy: bool) -> float:
-    """A threshold with low <= threshold < high. A tidy one has 15 digits where that fits: 2.45, not 2.4499999999999997."""
+    """low <= threshold < high. A tidy one has 15 digits where that fits: 2.45, not 2.4499999999999997."""
     middle = low / 2 + high / 2
     if tidy and 1e-8 <= abs(middle) < 1e15:
         scale = 1.0
@@ -26,11 +29,14 @@ def midpoint(low: float, high: float, tidy: bool) -> float:
     return middle if low <= middle < high else low
 
 
-@inline
+@subroutine
 def branch_on_number(
     X: Matrix, columns: Columns, rows: Uint32s, split: Split, rules: Rules, keys: Uint32s
 ) -> tuple[float, bool]:
-    """Set each row's key to its child. Return the threshold, and whether any value was missing."""
+    """Set each row's key to its child. Return the node's cut, and whether any value was missing.
+
+    Unless it is random, the cut names the rows on either side of it, until `settle_thresholds` looks them up.
+    """
     column, any_missing = unsigned(split.column), False
     if rules.random_cuts:
         for i in range(len(rows)):
@@ -39,18 +45,41 @@ def branch_on_number(
             any_missing |= np.isnan(value)
         return split.cut, any_missing
     gather_codes(columns, split.column, rows, keys)
-    last, below, above = int(split.cut), 0, 1 << 62
-    for i in range(len(rows)):
-        code = np.int64(keys[i])
-        tagged = code << 32 | i
-        below, above = max(below, where(code > last, 0, tagged)), min(above, where(code > last, tagged, above))
-        keys[i] = (code > last) | (split.missing_right & (code == 0))
-        any_missing |= code == 0
-    if below >> 32 == 0:  # the split parts the missing values from all others
-        return -np.inf, any_missing
-    return midpoint(
-        X[rows[below & 0xFFFFFFFF], column], X[rows[above & 0xFFFFFFFF], column], not rules.sampled
-    ), any_missing
+    last, wrap = int(split.cut), np.int64(split.missing_right)
+    below = splat(np.uint32(0), 8)
+    lowest = above = below - 1
+    for first in range(0, len(rows), 8):
+        codes = load(keys, first, 8)
+        below, above = where(codes > last, below, higher(below, codes)), where(codes > last, lower(above, codes), above)
+        lowest = lower(lowest, codes)
+    neighbours = _ONLY_MISSING
+    if greatest(below):
+        neighbours = np.int64(rows[_find(keys, greatest(below))]) << 32 | rows[_find(keys, least(above))]
+    for first in range(0, len(rows), 8):  # taking one from the code for missing wraps it round to the top
+        store(keys, first, convert(load(keys, first, 8) - wrap > last - wrap, np.uint32))
+    return np.int64(neighbours).view(np.float64), least(lowest) == 0
+
+
+@kernel
+def settle_thresholds(tree_nodes: Nodes, X: Matrix, tidy: bool) -> None:
+    """Put each threshold midway between its two rows. Done for all nodes at once, the cache misses overlap."""
+    for at in range(len(tree_nodes)):
+        node = tree_nodes[at]
+        if node["child"] > 0 and node["test"] & nodes.KIND == nodes.NUMBER:
+            rows, column = np.float64(node["cut"]).view(np.int64), unsigned(node["test"] >> nodes.COLUMN_SHIFT)
+            if rows == _ONLY_MISSING:
+                node["cut"] = -np.inf
+            else:
+                node["cut"] = midpoint(X[unsigned(rows >> 32), column], X[rows & 0xFFFFFFFF, column], tidy)
+
+
+@inline
+def _find(keys: Uint32s, key: int) -> int:
+    for first in range(0, len(keys), 8):
+        lane = first_true(load(keys, first, 8) == key)
+        if lane < 8:
+            return first + lane
+    return 0
 
 
 @inline
@@ -60,18 +89,17 @@ def branch_at_random(codes: Uint32s, split: Split, seed: int, branches: Uint32s)
 
 
 @inline
-def mask_of(codes: Uint32s, branches: Uint32s, absent_right: bool) -> tuple[int, bool, bool]:
-    """The set of levels that go right, whether missing values do, and whether there were any."""
+def mask_of(codes: Uint32s, branches: Uint32s, absent_right: bool) -> tuple[float, bool, bool]:
+    """The cut for the levels that go right, whether missing values do, and whether there were any."""
     seen, right = 0, 0
     for code in codes:
-        bit = 1 << ((code - 1) & 63)  # missing borrows the unseen level's bit
+        bit = 1 << ((code - 1) & 63)  # missing takes the sign bit
         seen, right = seen | bit, right | (bit * branches[code])
     right |= ~seen if absent_right else 0
-    unseen = 1 << nodes.MASK_LEVELS
-    return (right | unseen if absent_right else right & ~unseen), right < 0, seen < 0
+    return nodes.mask_cut(right), right < 0, seen < 0
 
 
-@inline
+@subroutine
 def write_route(scratch: Scratch, count: int, n_codes: int, n_children: int, absent: int, route: Int32s) -> bool:
     """List the child of each code among the first `count` keys. Return whether any value was missing."""
     n_listed, previous = 0, 0
@@ -89,9 +117,9 @@ def write_route(scratch: Scratch, count: int, n_codes: int, n_children: int, abs
     return any_missing
 
 
-@inline
+@subroutine
 def partition(sample: Sample, node: Summary, scratch: Scratch, n_children: int) -> None:
-    """Reorder the node's rows and weights by key, stably. scratch.counts[child] becomes the child's last position + 1."""
+    """Reorder the node's rows and weights by key, stably. scratch.counts[child] becomes where the child ends."""
     rows, pairs = sample.rows[node.start : node.end], sample.pairs[node.start : node.end]
     keys, ends, moved_rows, moved_weights = scratch.keys, scratch.counts, scratch.order, scratch.spare_floats
     kept = 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inducer._jit import Matrix, inline, kernel
+from inducer._jit import Matrix, inline, kernel, subroutine
 from inducer._threads import checkpoint
 from inducer.algorithms.chance import draw
 from inducer.algorithms.tree import nodes
@@ -124,7 +124,7 @@ def write_values(builder: Builder, at: int, node: Summary, rules: Rules, scratch
     return n_pure + row
 
 
-@inline
+@subroutine
 def _split_node(
     X: Matrix,
     columns: Columns,
@@ -151,8 +151,8 @@ def _split_node(
         if rules.random_cuts:
             branch_at_random(codes, split, seed, scratch.branches)
         if rules.leaves_only and n_levels <= nodes.MASK_LEVELS and not rules.multiway:
-            mask, missing_right, saw_missing = mask_of(codes, scratch.branches, heavier_right)
-            kind, cut = nodes.MASK, np.int64(mask).view(np.float64)
+            cut, missing_right, saw_missing = mask_of(codes, scratch.branches, heavier_right)
+            kind = nodes.MASK
         else:
             route = builder.routes[builder.used[N_ROUTES] :]
             absent = np.int64(heavier_right) if rules.leaves_only else nodes.STOP
@@ -164,12 +164,7 @@ def _split_node(
     partition(sample, node, scratch, split.n_children)
     test = builder.nodes[at]
     test["cut"], test["child"] = cut, builder.used[N_NODES]
-    test["test"] = (
-        split.column << nodes.COLUMN_SHIFT
-        | kind
-        | missing_right * nodes.MISSING_RIGHT
-        | saw_missing * nodes.SAW_MISSING
-    )
+    test["test"] = nodes.pack_test(split.column, kind, missing_right, saw_missing)
     builder.weights[at], builder.gains[at] = node.weight, max(split.gain, 0.0)
 
 

@@ -4,7 +4,7 @@ A node's children are contiguous from `child`. A leaf has `child <= 0`, and its 
 values. `test` packs the column, the kind of test and the flags below; `cut` depends on the kind:
 
 - NUMBER: a threshold. Values above it take the second child.
-- MASK: the bits of a 64-bit set of the levels that take the second child.
+- MASK: the bits of a 64-bit set of the levels that take the second child. Bit 62 is clear and bit 63 set.
 - LISTED: where the node's route starts in the tree's routes: HEADER numbers, then the sorted levels that the node
   saw, then the child that each takes. A route to STOP answers with the node's own values.
 """
@@ -16,7 +16,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from inducer._jit import Floats, Floats2, Int32s, Ints2, array
+from inducer._jit import Floats, Floats2, Int32s, Ints2, array, inline
 from inducer._records import record
 
 NODE = np.dtype([("cut", "<f8"), ("child", "<i4"), ("test", "<u4")], align=True)
@@ -25,11 +25,11 @@ ConstNodes = Annotated[NDArray[Any], array(NODE, readonly=True)]
 
 NUMBER, MASK, LISTED = 0, 1, 2
 KIND = 3
-MISSING_RIGHT = 4  # a missing value takes the second child
-SAW_MISSING = 8  # training rows with a missing value reached this node
+SAW_MISSING = 4  # training rows with a missing value reached this node
+MISSING_RIGHT = 8  # a missing value takes the second child
 COLUMN_SHIFT = 4
 
-MASK_LEVELS = 63  # leaves one bit for the unseen level
+MASK_LEVELS = 61  # the unseen level takes one more bit
 N_CHILDREN, MISSING_CHILD, ABSENT_CHILD, N_LISTED, HEADER = range(5)
 STOP = -1
 
@@ -93,6 +93,17 @@ def single_tree(
 ) -> Trees:
     starts = np.array([[0, 0, 0], [len(nodes), len(values), len(routes)]], np.int64)
     return Trees(nodes, weights, gains, values, routes, starts, n_pure)
+
+
+@inline
+def mask_cut(levels: int) -> float:
+    """The cut of a MASK node that sends this set of levels to the second child."""
+    return np.int64(levels & ((1 << 62) - 1) | -(1 << 63)).view(np.float64)
+
+
+@inline
+def pack_test(column: int, kind: int, missing_right: bool, saw_missing: bool) -> int:
+    return column << COLUMN_SHIFT | kind | missing_right * MISSING_RIGHT | saw_missing * SAW_MISSING
 
 
 def is_listed(nodes: Nodes) -> NDArray[np.bool_]:

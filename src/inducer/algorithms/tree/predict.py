@@ -1,10 +1,9 @@
 """Sending rows down trees.
 
-A block of rows takes each step together. No row's step waits for another's, so their cache misses overlap, and rows
-that reach a leaf drop out of the list without a branch.
+Eight rows step together in registers, without a branch, so that their waits for memory overlap. They read their values
+from a tile, [columns, 2, 8]: the second copy of a column has infinity for a missing value, so a node's MISSING_RIGHT
+bit is simply part of the address.
 """
-
-from collections.abc import Callable
 
 import numpy as np
 
@@ -13,12 +12,13 @@ from inducer._jit import (
     ConstFloats2,
     ConstInt32s,
     ConstInts2,
+    Floats,
     Floats2,
-    Int32s,
+    Int32s2,
     Matrix,
-    Uint64s,
     inline,
     kernel,
+    subroutine,
     unsigned,
 )
 from inducer._simd import where
@@ -26,20 +26,18 @@ from inducer._threads import parallel_map
 from inducer.algorithms.tree import nodes as format_
 from inducer.algorithms.tree.nodes import ConstNodes, Trees
 
-_BLOCK_CELLS = 1 << 15  # fits the second-level cache beside a small tree
+_LANES = 8
+_BLOCK_CELLS = 1 << 14  # fits the second-level cache beside a small tree
 _SHARED_WALKS = 1 << 13
-_NO_BITS = np.empty((0, 0), np.uint8)
-_LOW, _HIGH = np.uint64(0xFFFFFFFF), np.uint64(32)
+_NO_BITS, _NO_SUMS, _NO_NODES = np.empty((0, 0), np.uint8), np.empty((0, 0)), np.empty((0, 0), np.int32)
+
+Lanes = tuple[int, int, int, int, int, int, int, int]
 
 
-def leaves(trees: Trees, X: Matrix, n_threads: int) -> Int32s:
+def leaves(trees: Trees, X: Matrix, n_threads: int) -> Int32s2:
     """[rows, trees]: the node, counted within its tree, at which each row ends."""
     found = np.empty((len(X), trees.n_trees), np.int32)
-
-    def find(block: ConstFloats2, rows: slice, walks: Uint64s) -> None:
-        _find_leaves(trees.nodes, trees.routes, trees.starts, block, walks, found[rows].reshape(-1))
-
-    _by_blocks(find, trees, X, n_threads)
+    _by_blocks(trees, X, _NO_BITS, _NO_SUMS, found, n_threads)
     return found
 
 
@@ -49,96 +47,90 @@ def sum_values(trees: Trees, X: Matrix, n_threads: int, skipped: Bytes2 = _NO_BI
     `skipped[tree]` has a bit, lowest first, for each row that the tree is not to answer.
     """
     sums = np.zeros((len(X), trees.values.shape[1]))
-
-    def add(block: ConstFloats2, rows: slice, walks: Uint64s) -> None:
-        model = trees.nodes, trees.routes, trees.starts, trees.values, trees.n_pure
-        _add_values(*model, block, skipped, rows.start, walks, sums[rows])
-
-    _by_blocks(add, trees, X, n_threads)
+    _by_blocks(trees, X, skipped, sums, _NO_NODES, n_threads)
     return sums
 
 
-def _by_blocks(task: Callable[[ConstFloats2, slice, Uint64s], None], trees: Trees, X: Matrix, n_threads: int) -> None:
-    n_rows, n_columns = X.shape
-    if n_rows * trees.n_trees < _SHARED_WALKS:
-        task(np.ascontiguousarray(X), slice(0, n_rows), np.empty(2 * n_rows, np.uint64))
+def _by_blocks(trees: Trees, X: Matrix, skipped: Bytes2, sums: Floats2, found: Int32s2, n_threads: int) -> None:
+    model, (n_rows, n_columns) = (trees.nodes, trees.routes, trees.starts, trees.values, trees.n_pure), X.shape
+    if n_rows <= _LANES:
+        _walk_trees(*model, X, skipped, 0, np.empty(2 * _LANES * n_columns), sums, found)
         return
+    if n_rows * trees.n_trees < _SHARED_WALKS:
+        n_threads = 1
     # Each block loads every tree anew, so large trees want large blocks.
     cells = min(max(_BLOCK_CELLS, 8 * len(trees.nodes) // trees.n_trees), 32 * _BLOCK_CELLS)
     n_blocks = -(-n_rows * n_columns // (cells * n_threads)) * n_threads
-    size = -(-n_rows // n_blocks)
+    size = -(-n_rows // (n_blocks * _LANES)) * _LANES
+    tiles = np.empty((n_threads, 2 * size * n_columns))
 
-    def run(first: int, _: int) -> None:
+    def run(first: int, worker: int) -> None:
         rows = slice(first, first + size)
-        task(np.ascontiguousarray(X[rows]), rows, np.empty(2 * size, np.uint64))
+        _walk_trees(*model, X[rows], skipped, first, tiles[worker], sums[rows], found[rows])
 
     parallel_map(run, range(0, n_rows, size), n_threads)
 
 
-@inline
-def listed_child(routes: ConstInt32s, start: int, value: float) -> int:
-    """Which child a level takes at the LISTED node whose route begins at `start`, or STOP."""
-    if np.isnan(value):
-        return routes[start + format_.MISSING_CHILD]
-    count, level = routes[start + format_.N_LISTED], int(value)
-    at, span = start + format_.HEADER, np.int64(count)
-    while span > 1:
-        half = span >> 1
-        at, span = where(routes[unsigned(at + half)] <= level, at + half, at), span - half
-    return routes[at + count] if count and routes[at] == level else routes[start + format_.ABSENT_CHILD]
-
-
-@inline
-def next_node(nodes: ConstNodes, routes: ConstInt32s, at: int, X: ConstFloats2, row: int) -> int:
-    """The child that a row takes from node `at`. Where its walk ends, minus the row of values that answers it."""
-    node = nodes[unsigned(at)]
-    test, cut = node["test"], node["cut"]
-    value = X[unsigned(row), unsigned(test >> format_.COLUMN_SHIFT)]
-    if test & format_.LISTED:
-        branch = listed_child(routes, int(cut), value)
-        return -at if branch == format_.STOP else node["child"] + branch
-    level = np.float64(value + 2.0**52).view(np.int64) & 63  # the low bits of this sum are the whole number
-    right = where(test & format_.MASK != 0, (np.float64(cut).view(np.int64) >> level) & 1, np.int64(value > cut))
-    return node["child"] + where(np.isnan(value), (test // format_.MISSING_RIGHT) & 1, right)
-
-
-@inline
-def walk(
-    nodes: ConstNodes, routes: ConstInt32s, X: ConstFloats2, plain: bool, walks: Uint64s, ends: Uint64s, count: int
+@kernel
+def _walk_trees(
+    all_nodes: ConstNodes,
+    all_routes: ConstInt32s,
+    starts: ConstInts2,
+    all_values: ConstFloats2,
+    n_pure: int,
+    X: Matrix,
+    skipped: Bytes2,
+    first_row: int,
+    tiles: Floats,
+    sums: Floats2,
+    found: Int32s2,
 ) -> None:
-    """Follow walks[:count], each row << 32 | node, and set ends[row] to the node at which it ends.
-
-    `plain` promises that no value is missing and that every test is a threshold.
-    """
-    while count:
-        going = 0
-        if plain:
-            for step in walks[:count]:
-                row, node = step >> _HIGH, nodes[step & _LOW]
-                child = node["child"] + (X[row, unsigned(node["test"] >> format_.COLUMN_SHIFT)] > node["cut"])
-                ends[row], walks[unsigned(going)] = step, (step & ~_LOW) | np.uint32(child)
-                going += child > 0
-        else:
-            for step in walks[:count]:
-                child = next_node(nodes, routes, np.int64(step & _LOW), X, np.int64(step >> _HIGH))
-                ends[step >> _HIGH], walks[unsigned(going)] = step, (step & ~_LOW) | np.uint32(child)
-                going += child > 0
-        count = going
+    """Note each row's last node in found[rows, trees], or if that is empty add its answers to sums[rows, outputs]."""
+    _fill_tiles(X, tiles)
+    for tree in range(len(starts) - 1):
+        nodes = all_nodes[starts[tree, 0] : starts[tree + 1, 0]]
+        values, routes, plain = (
+            all_values[starts[tree, 1] :],
+            all_routes[starts[tree, 2] :],
+            _only_thresholds(nodes, len(X)),
+        )
+        for first in range(0, len(X), _LANES):
+            ends = _walk(nodes, routes, tiles[2 * first * X.shape[1] :], plain)
+            for row in range(first, min(first + _LANES, len(X))):
+                end, bit = ends[row - first], first_row + row
+                if len(found):
+                    found[row, tree] = end
+                elif not (len(skipped) and skipped[tree, bit >> 3] >> (bit & 7) & 1):
+                    child = nodes[unsigned(end)]["child"]
+                    # A walk that stops early answers with that node's values.
+                    answer = where(child > 0, end, -child)
+                    if answer < n_pure:
+                        sums[unsigned(row), unsigned(answer)] += 1
+                    elif values.shape[1] == 1:
+                        sums[unsigned(row), 0] += values[unsigned(answer), 0]
+                    else:
+                        for output in range(values.shape[1]):
+                            sums[unsigned(row), output] += values[unsigned(answer - n_pure), output]
 
 
 @inline
-def _is_complete(X: ConstFloats2) -> bool:
-    any_missing = False
-    for row in range(len(X)):
-        for column in range(X.shape[1]):
-            any_missing |= np.isnan(X[row, column])
-    return not any_missing
+def _fill_tiles(X: Matrix, tiles: Floats) -> None:
+    """The last row fills the spare lanes of the last tile."""
+    for first in range(0, len(X), _LANES):
+        for lane in range(_LANES):
+            row, at = X[unsigned(min(first + lane, len(X) - 1))], 2 * first * X.shape[1] + lane
+            for column in range(len(row)):
+                tiles[unsigned(at)], tiles[unsigned(at + _LANES)] = (
+                    row[column],
+                    where(np.isnan(row[column]), np.inf, row[column]),
+                )
+                at += 2 * _LANES
 
 
 @inline
 def _only_thresholds(nodes: ConstNodes, n_rows: int) -> bool:
     """For a few rows it is not worth finding out."""
-    if n_rows * 64 < len(nodes):
+    if n_rows * 16 < len(nodes):
         return False
     kinds = 0
     for at in range(len(nodes)):
@@ -146,57 +138,66 @@ def _only_thresholds(nodes: ConstNodes, n_rows: int) -> bool:
     return kinds & format_.KIND == 0
 
 
-@kernel
-def _find_leaves(
-    all_nodes: ConstNodes, routes: ConstInt32s, starts: ConstInts2, X: ConstFloats2, walks: Uint64s, found: Int32s
-) -> None:
-    n_rows, n_trees, complete = len(X), len(starts) - 1, _is_complete(X)
-    ends = walks[n_rows:]
-    for tree in range(n_trees):
-        nodes = all_nodes[starts[tree, 0] : starts[tree + 1, 0]]
-        for row in range(n_rows):
-            walks[row] = np.uint64(row) << _HIGH
-        walk(nodes, routes[starts[tree, 2] :], X, complete and _only_thresholds(nodes, n_rows), walks, ends, n_rows)
-        for row in range(n_rows):
-            found[row * n_trees + tree] = ends[row] & _LOW
+@subroutine
+def _walk(nodes: ConstNodes, routes: ConstInt32s, tile: Floats, plain: bool) -> Lanes:
+    """Where the tile's rows end. A row only moves to later nodes, so all have ended when their sum stands still."""
+    a = b = c = d = e = f = g = h = reached = 0
+    before = -1
+    while plain and reached > before:
+        a, b, c, d = (
+            _step(nodes, tile, a, 0),
+            _step(nodes, tile, b, 1),
+            _step(nodes, tile, c, 2),
+            _step(nodes, tile, d, 3),
+        )
+        e, f, g, h = (
+            _step(nodes, tile, e, 4),
+            _step(nodes, tile, f, 5),
+            _step(nodes, tile, g, 6),
+            _step(nodes, tile, h, 7),
+        )
+        before, reached = reached, a + b + c + d + e + f + g + h
+    while reached > before:
+        a, b = _any_step(nodes, routes, tile, a, 0), _any_step(nodes, routes, tile, b, 1)
+        c, d = _any_step(nodes, routes, tile, c, 2), _any_step(nodes, routes, tile, d, 3)
+        e, f = _any_step(nodes, routes, tile, e, 4), _any_step(nodes, routes, tile, f, 5)
+        g, h = _any_step(nodes, routes, tile, g, 6), _any_step(nodes, routes, tile, h, 7)
+        before, reached = reached, a + b + c + d + e + f + g + h
+    return a, b, c, d, e, f, g, h
 
 
-@kernel
-def _add_values(
-    all_nodes: ConstNodes,
-    routes: ConstInt32s,
-    starts: ConstInts2,
-    all_values: ConstFloats2,
-    n_pure: int,
-    X: ConstFloats2,
-    skipped: Bytes2,
-    first_row: int,
-    walks: Uint64s,
-    sums: Floats2,
-) -> None:
-    n_rows, complete = len(X), _is_complete(X)
-    ends = walks[n_rows:]
-    for tree in range(len(starts) - 1):
-        nodes, values = all_nodes[starts[tree, 0] : starts[tree + 1, 0]], all_values[starts[tree, 1] :]
-        count = 0
-        if len(skipped):
-            for row in range(n_rows):
-                walks[unsigned(count)], ends[row], bit = np.uint64(row) << _HIGH, _LOW, first_row + row
-                count += 1 - (skipped[tree, bit >> 3] >> (bit & 7) & 1)
-        else:
-            for count in range(1, n_rows + 1):
-                walks[count - 1] = np.uint64(count - 1) << _HIGH
-        walk(nodes, routes[starts[tree, 2] :], X, complete and _only_thresholds(nodes, n_rows), walks, ends, count)
-        for row in range(n_rows):
-            end = ends[row] & _LOW
-            if end == _LOW:
-                continue
-            child = nodes[end]["child"]
-            answer = where(child > 0, np.int64(end), -child)  # a walk that stops early answers with that node's values
-            if answer < n_pure:
-                sums[row, unsigned(answer)] += 1
-            elif values.shape[1] == 1:
-                sums[row, 0] += values[unsigned(answer), 0]
-            else:
-                for output in range(values.shape[1]):
-                    sums[row, output] += values[unsigned(answer - n_pure), output]
+@inline
+def _step(nodes: ConstNodes, tile: Floats, at: int, lane: int) -> int:
+    """One step through a threshold. A row at a leaf stays there."""
+    node = nodes[unsigned(at)]
+    child = node["child"] + (tile[unsigned((node["test"] & -_LANES) + lane)] > node["cut"])
+    return where(child > at, child, at)
+
+
+@inline
+def _any_step(nodes: ConstNodes, routes: ConstInt32s, tile: Floats, at: int, lane: int) -> int:
+    node = nodes[unsigned(at)]
+    test, cut = node["test"], node["cut"]
+    value = tile[unsigned((test & -_LANES) + lane)]
+    if test & format_.LISTED:
+        branch = listed_child(routes, int(cut), value)
+        return where(branch == format_.STOP, at, node["child"] + branch)
+    # The low bits of this sum are the level. A missing one, which is NaN or infinity, takes the bit for its side.
+    level = np.float64(where(value < 62, value, where(value > 62, 63.0, 62.0)) + 2.0**52).view(np.int64) & 63
+    child = node["child"] + where(
+        test & format_.MASK != 0, np.float64(cut).view(np.int64) >> level & 1, np.int64(value > cut)
+    )
+    return where(child > at, child, at)
+
+
+@inline
+def listed_child(routes: ConstInt32s, start: int, value: float) -> int:
+    """Which child a level takes at the LISTED node whose route begins at `start`, or STOP."""
+    if not value < np.inf:
+        return routes[start + format_.MISSING_CHILD]
+    count, level = routes[start + format_.N_LISTED], int(value)
+    at, span = start + format_.HEADER, np.int64(count)
+    while span > 1:
+        half = span >> 1
+        at, span = where(routes[unsigned(at + half)] <= level, at + half, at), span - half
+    return routes[at + count] if count and routes[at] == level else routes[start + format_.ABSENT_CHILD]

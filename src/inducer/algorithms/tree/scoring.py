@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Uint32s, Uint64s, inline, unsigned
+from inducer._jit import Uint32s, Uint64s, inline, subroutine, unsigned
 from inducer._simd import load, splat, store, total
 from inducer.algorithms.tree.sorting import INDEX, KEY_SHIFT, bin_stride
 from inducer.algorithms.tree.summary import TIE, Summary, x_log_x
@@ -63,7 +63,7 @@ def _gini_spread(node: Summary, left: float, squares: float, overlap: float, sha
     return (squares + left * left * share_squares) * node.weight - 2 * left * overlap
 
 
-@inline
+@subroutine
 def scan_rows(sample: Sample, node: Summary, criterion: int, scratch: Scratch, order: Uint64s, bar: float) -> Cut:
     """Move the rows in `order` to the left one by one, and try a cut wherever the key changes."""
     pairs, labels = sample.pairs[node.start : node.end], sample.labels[node.start : node.end]
@@ -97,7 +97,7 @@ def scan_rows(sample: Sample, node: Summary, criterion: int, scratch: Scratch, o
     return best
 
 
-@inline
+@subroutine
 def scan_bins(node: Summary, criterion: int, scratch: Scratch, bins: Uint32s, bar: float) -> Cut:
     """Move table[bins[0]], table[bins[1]], ... to the left, and try a cut after each but the last."""
     table, best, left = scratch.table, Cut(bar, -1, 0.0, 0), 0.0

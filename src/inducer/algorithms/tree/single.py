@@ -8,6 +8,7 @@ from inducer._jit import Floats, Matrix
 from inducer._threads import parallel_map
 from inducer.algorithms.tree.builder import N_TASKS, Builder, new_builder
 from inducer.algorithms.tree.columns import Columns
+from inducer.algorithms.tree.divide import settle_thresholds
 from inducer.algorithms.tree.grow import grow
 from inducer.algorithms.tree.nodes import Trees, is_listed, single_tree
 from inducer.algorithms.tree.search import search_columns
@@ -59,7 +60,10 @@ def grow_tree(
 
     stubs.sort(key=lambda stub: stub[2] - stub[3])
     subtrees = parallel_map(grow_subtree, stubs, n_threads)
-    return _graft(top.view(), [stub[1] for stub in stubs], subtrees)
+    tree = _graft(top.view(), [stub[1] for stub in stubs], subtrees)
+    if not rules.random_cuts:
+        settle_thresholds(tree.nodes, X, True)
+    return tree
 
 
 def _search_in_parallel(

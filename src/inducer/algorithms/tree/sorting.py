@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inducer._jit import Uint32s, Uint64s, inline, unsigned
+from inducer._jit import Uint32s, Uint64s, inline, subroutine, unsigned
 from inducer._simd import bit_length, load, splat, store, where
 from inducer.algorithms.tree.summary import Summary
 from inducer.algorithms.tree.workspace import RADIX_BITS, Sample, Scratch
@@ -13,7 +13,7 @@ INDEX = np.uint64(0xFFFFFFFF)
 KEY_SHIFT = np.uint64(32)
 
 
-@inline
+@subroutine
 def sort_keys(scratch: Scratch, count: int, limit: int) -> None:
     """Fill scratch.order with key << 32 | index for the first `count` keys, which are below `limit`, stably sorted."""
     keys = scratch.keys[:count]
@@ -70,7 +70,7 @@ def bin_stride(node: Summary) -> int:
     return (node.n_classes + 3) & -4 if node.n_classes else 2
 
 
-@inline
+@subroutine
 def fill_bins(sample: Sample, node: Summary, scratch: Scratch, n_bins: int) -> None:
     """Sum the node's rows into table[key]."""
     pairs, labels = sample.pairs[node.start : node.end], sample.labels[node.start : node.end]

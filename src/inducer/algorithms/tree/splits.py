@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Matrix, Uint32s, inline, unsigned
-from inducer._simd import bit_length, where
+from inducer._jit import Matrix, Uint32s, inline, subroutine, unsigned
+from inducer._simd import bit_length, greatest, higher, least, load, lower, store, where
 from inducer.algorithms.chance import draw, draw_fraction
 from inducer.algorithms.tree.scoring import Cut, scan_bins, scan_rows
 from inducer.algorithms.tree.sorting import FEW_ROWS, KEY_SHIFT, bin_stride, fill_bins, sort_keys
@@ -40,16 +40,17 @@ def no_split(bar: float) -> Split:
 
 
 @inline
-def _key_range(keys: Uint32s) -> tuple[int, int, bool]:
+def _key_range(keys: Uint32s, count: int) -> tuple[int, int, bool]:
     """The lowest and highest code of a known value, and whether any value is missing."""
-    lowest, below_known, highest = np.uint32(0xFFFFFFFF), np.uint32(0xFFFFFFFF), np.uint32(0)
-    for i in range(len(keys)):
-        lowest, highest = min(lowest, keys[i]), max(highest, keys[i])
-        below_known = min(below_known, np.uint32(keys[i] - np.uint32(1)))  # missing wraps round to the top
-    return np.int64(below_known) + 1, np.int64(highest), lowest == 0  # type: ignore[return-value]
+    lowest = highest = load(keys, 0, 8)
+    below_known = lowest - 1  # missing wraps round to the top
+    for first in range(8, count, 8):
+        codes = load(keys, first, 8)
+        lowest, highest, below_known = lower(lowest, codes), higher(highest, codes), lower(below_known, codes - 1)
+    return np.int64(least(below_known)) + 1, np.int64(greatest(highest)), least(lowest) == 0
 
 
-@inline
+@subroutine
 def split_number(
     sample: Sample, node: Summary, rules: Rules, scratch: Scratch, column: int, limit: int, bar: float
 ) -> Split:
@@ -59,9 +60,9 @@ def split_number(
     merge neighbouring codes. Its bins span only the node's own range, so they get finer as the tree gets deeper.
     """
     count, stride = node.end - node.start, bin_stride(node)
-    keys, low, span, shift, binned, any_missing = scratch.keys[:count], 1, limit - 1, 0, False, False
+    keys, low, span, shift, binned, any_missing = scratch.keys, 1, limit - 1, 0, False, False
     if count > (_SORTED_ROWS if rules.sampled or limit <= FEW_ROWS else FEW_ROWS):
-        low, high, any_missing = _key_range(keys)
+        low, high, any_missing = _key_range(keys, count)
         span = high - low + 1
         if span + any_missing < 2:
             return no_split(bar)
@@ -69,8 +70,9 @@ def split_number(
             shift = bit_length((span - 1) >> (bit_length(min(max(count, 32), MAX_BINS)) - 1))
         n_bins = ((span - 1) >> shift) + 2
         binned = n_bins * (stride + 6) < 16 * count and n_bins <= len(scratch.counting)
-        for i in range(count):
-            keys[i] = np.uint32(np.uint32(keys[i] - low) >> shift) + 1 if keys[i] else 0
+        for first in range(0, count, 8):
+            codes = load(keys, first, 8)
+            store(keys, first, where(codes == 0, codes, ((codes - low) >> shift) + 1))
     n_bins, order, first_known = ((span - 1) >> shift) + 2, scratch.order[:count], np.int64(any_missing)
     if binned:
         fill_bins(sample, node, scratch, n_bins)
@@ -98,7 +100,7 @@ def random_position(value: float, is_category: bool, seed: int) -> float:
     return draw_fraction(seed, 2 if np.isnan(value) else int(value) + 3) if is_category else value
 
 
-@inline
+@subroutine
 def split_at_random(
     X: Matrix,
     sample: Sample,

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Floats, inline, kernel, unsigned
+from inducer._jit import Floats, inline, kernel, subroutine, unsigned
+from inducer._simd import load, splat, store, total
 from inducer.algorithms.tree.workspace import VARIANCE, Rules, Sample, Scratch
 
 # Sums taken in another order round differently. Gains this close, as a share of the impurity, are a tie.
@@ -39,22 +40,22 @@ def summarise(sample: Sample, start: int, end: int, rules: Rules, scratch: Scrat
     two_classes = rules.n_classes == 2 and rules.criterion == VARIANCE
     # Deviations from the first target are exact, so 1e9 and 1e9 + 1 differ as much as 0 and 1.
     origin = 0.0 if rules.n_classes else sample.targets[rows[0]]
-    weight, total = 0.0, 0.0
+    weight, amount = 0.0, 0.0
     if rules.n_classes == 0 or two_classes:
         for i in range(len(rows)):
             pairs[i, 1] = sample.targets[rows[i]] - origin
             weight += pairs[i, 0]
-            total += pairs[i, 0] * pairs[i, 1]
+            amount += pairs[i, 0] * pairs[i, 1]
         if two_classes:
-            scratch.class_weights[0], scratch.class_weights[1] = weight - total, total
+            scratch.class_weights[0], scratch.class_weights[1] = weight - amount, amount
     else:
         n_present, weight, impurity = _count_classes(sample, start, end, rules, scratch)
         if n_present != 2 or rules.criterion != VARIANCE:
             return Summary(start, end, weight, impurity, 0.0, n_present, 1.0, max(rules.min_leaf, weight * _LIGHTEST))
         for i in range(len(rows)):
             pairs[i, 1] = labels[i]
-        total = scratch.totals[1]
-    mean, squares = total / weight, 0.0
+        amount = scratch.totals[1]
+    mean, squares = amount / weight, 0.0
     for i in range(len(rows)):
         deviation = pairs[i, 1] - mean
         pairs[i, 1] = pairs[i, 0] * deviation
@@ -65,16 +66,20 @@ def summarise(sample: Sample, start: int, end: int, rules: Rules, scratch: Scrat
     )
 
 
-@inline
+@subroutine
 def _count_classes(sample: Sample, start: int, end: int, rules: Rules, scratch: Scratch) -> tuple[int, float, float]:
     """Number the classes present. Return how many there are, their weight and their impurity."""
     rows, pairs, labels = sample.rows[start:end], sample.pairs[start:end], sample.labels[start:end]
     class_weights, totals = scratch.class_weights, scratch.totals
-    for label in range(len(class_weights)):
-        class_weights[label] = 0
+    # Rows take turns among four copies of the sums, or each addition in a nearly pure node would wait for the last.
+    copies, n_classes = scratch.table, len(class_weights)
+    for cell in range(0, 4 * n_classes, 4):
+        store(copies, cell, splat(0.0, 4))
     for i in range(len(rows)):
-        labels[i] = int(sample.targets[rows[i]])
-        class_weights[labels[i]] += pairs[i, 0]
+        labels[i] = label = int(sample.targets[rows[i]])
+        copies[unsigned(4 * label + (i & 3))] += pairs[i, 0]
+    for label in range(n_classes):
+        class_weights[label] = total(load(copies, 4 * label, 4))
     n_present = 0
     for label in range(len(class_weights)):
         scratch.class_numbers[label], totals[unsigned(n_present)] = n_present, class_weights[label]
@@ -85,8 +90,8 @@ def _count_classes(sample: Sample, start: int, end: int, rules: Rules, scratch: 
         labels[i] = scratch.class_numbers[labels[i]]
     totals[n_present] = totals[n_present + 1] = totals[n_present + 2] = 0  # scans read whole vectors
     weight, purity = 0.0, 0.0
-    for total in totals[:n_present]:
-        weight += total
-        purity += total * total if rules.criterion == VARIANCE else x_log_x(scratch.x_log_x, total)
+    for amount in totals[:n_present]:
+        weight += amount
+        purity += amount * amount if rules.criterion == VARIANCE else x_log_x(scratch.x_log_x, amount)
     impurity = weight - purity / weight if rules.criterion == VARIANCE else x_log_x(scratch.x_log_x, weight) - purity
     return n_present, weight, impurity

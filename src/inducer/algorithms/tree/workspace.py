@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Floats, Floats2, Int32s, Ints, Uint32s, Uint64s, kernel, unsigned
+from inducer._jit import Floats, Floats2, Int32s, Ints, Uint32s, Uint64s, bundle, kernel, unsigned
 from inducer.algorithms.tree.columns import Columns
 
 VARIANCE, ENTROPY, GAIN_RATIO = range(3)  # Gini impurity is the variance of the class indicators
@@ -13,6 +13,7 @@ MAX_BINS = 256
 RADIX_BITS = 11
 
 
+@bundle
 class Rules(NamedTuple):
     """How a tree grows. Sizes are in units of weight."""
 
@@ -30,6 +31,7 @@ class Rules(NamedTuple):
     leaves_only: bool = False  # keep no values for inner nodes
 
 
+@bundle
 class Sample(NamedTuple):
     """The training rows, arranged so that each node owns a range of positions."""
 
@@ -39,6 +41,7 @@ class Sample(NamedTuple):
     labels: Uint32s  # the class, numbered among those present in the node
 
 
+@bundle
 class Scratch(NamedTuple):
     keys: Uint32s  # a code, bin or child for each of a node's rows
     order: Uint64s  # sorted key << 32 | index
@@ -82,7 +85,7 @@ def new_scratch(columns: Columns, n_rows: int, rules: Rules) -> Scratch:
     stride = max(2, -(-rules.n_classes // 4) * 4)
     # A stump's one node can be counted straight into bins, which spares its sort.
     n_bins = max(MAX_BINS + 2, n_levels, min(n_rows + 1, (1 << 24 if rules.max_depth == 1 else 1 << 16) // stride))
-    room = max(n_rows, n_levels) + 16
+    room = max(n_rows, n_levels) + 16  # vectors read past the end
     spare = np.empty(room, np.uint64)
     whole = np.arange(1 if rules.criterion == VARIANCE else min(n_rows, 1 << 16) + 1.0, dtype=np.float64)
     return Scratch(

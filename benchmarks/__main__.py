@@ -1,0 +1,30 @@
+"""python -m benchmarks [FAMILY ...]"""
+
+import argparse
+import os
+import platform
+from importlib import import_module
+from importlib.metadata import distributions
+
+from benchmarks.measure import Options
+
+FAMILIES = ("trees", "adaboost", "boosting", "defaults")
+PACKAGES = {"numba", "numpy", "scikit-learn", "scikit-learn-intelex", "lightgbm", "xgboost", "catboost"}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time inducer beside its peers.")
+    parser.add_argument("families", nargs="*", metavar="FAMILY", help=f"{', '.join(FAMILIES)}; default all")
+    parser.add_argument("--case", action="append", default=[], help="only this table; repeatable")
+    parser.add_argument("--no-memory", action="store_true", help="skip peak memory, which takes a process for each fit")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.families) - set(FAMILIES):
+        parser.error(f"no family {', '.join(unknown)}; choose from {', '.join(FAMILIES)}")
+    versions = sorted(f"{each.name} {each.version}" for each in distributions() if each.name.lower() in PACKAGES)
+    print(f"{platform.machine()}, {os.cpu_count()} threads, Python {platform.python_version()}; {', '.join(versions)}")
+    for family in arguments.families or FAMILIES:
+        import_module(f"benchmarks.{family}").run(Options(arguments.case, not arguments.no_memory))
+
+
+if __name__ == "__main__":
+    main()
