@@ -30,7 +30,7 @@ def _summary(name: str, series: Series) -> dict[str, Any]:
         examples = series.take(np.flatnonzero(~missing)[:3]).strings({})
         return summary | {"examples": list(dict.fromkeys(examples))}
     reading = series.reading
-    if reading is not None and reading.settled and reading.style != "point":
+    if reading is not None and reading.settled and not reading.borrowed and reading.style != "point":
         summary["spelling"] = STYLE_NAMES[reading.style]
     numbers = series.numbers()
     return summary | _range(numbers[np.isfinite(numbers)], series.kind == "date")
