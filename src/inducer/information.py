@@ -82,6 +82,12 @@ def _mean_surprise(codes: NDArray[np.intp], groups: NDArray[np.intp], sample_wei
     return float(counts @ np.log2(np.bincount(cells // n_codes, counts)[cells // n_codes] / counts) / counts.sum())
 
 
+def is_blank(value: Any) -> bool:
+    """Whether a value is None, a NaN or NaT of any type, or pandas' NA."""
+    same = value == value
+    return value is None or (same is not True and same is not np.True_)
+
+
 def _codes(column: Any) -> NDArray[np.intp]:
     values = column if isinstance(column, list | tuple) or not hasattr(column, "__array__") else np.asarray(column)
     if isinstance(values, np.ndarray) and values.ndim != 1:
@@ -90,7 +96,7 @@ def _codes(column: Any) -> NDArray[np.intp]:
         codes = np.unique(values, return_inverse=True)[1]
     else:
         seen: dict[Hashable, int] = {}
-        named = (None if isinstance(value, float) and value != value else value for value in values)
+        named = (None if is_blank(value) else value for value in values)
         codes = np.array([seen.setdefault(value, len(seen)) for value in named], np.intp)
     if not len(codes):
         raise InputError("There are no rows.")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from inducer._jit import Floats, inline, kernel
+from inducer.algorithms.casts import signed
 
 _GOLDEN, _FIRST, _SECOND = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
@@ -13,7 +14,7 @@ def draw(seed: int, position: int) -> int:
     bits = np.uint64(seed) + np.uint64(position + 1) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
-    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(1))  # type: ignore[return-value]
+    return signed((bits ^ (bits >> np.uint64(31))) >> np.uint64(1))
 
 
 @inline

@@ -10,13 +10,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, InvalidParameterError
-from sklearn.utils.class_weight import compute_class_weight
 
 from inducer._jit import Floats, Floats2, Ints, Matrix
 from inducer._threads import thread_count
+from inducer.algorithms.casts import sums_by
 from inducer.description import Description, Grid
 from inducer.errors import InputError, ModelFileError
-from inducer.estimators.targets import as_vector, encode_labels, encode_numbers, encode_weights
+from inducer.estimators.targets import as_vector, class_factors, encode_labels, encode_numbers, encode_weights
 from inducer.table import Schema, Table, as_table
 
 _Member = TypeVar("_Member", bound="Estimator")
@@ -82,12 +82,12 @@ class Estimator(BaseEstimator):
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the arguments of `__init__` unchanged, as scikit-learn requires."""
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     def _lend_schema(self, member: "_Member", **state: Any) -> "_Member":
         """Give a member of an ensemble this model's view of the table, and any state of its own."""
         shared = ("schema_", "classes_", "n_features_in_", "feature_names_in_")
-        vars(member).update({name: vars(self)[name] for name in shared if name in vars(self)}, **state)
+        member.__dict__.update({name: vars(self)[name] for name in shared if name in vars(self)}, **state)
         return member
 
     def _fit_table(self, X: Any, y: Any, sample_weight: Any, **extras: Any) -> Self:
@@ -175,7 +175,7 @@ class Estimator(BaseEstimator):
 
     def _by_column(self, amounts: Floats) -> Floats:
         """Amounts for the schema's features as shares for the user's columns."""
-        sums = np.bincount([feature.source for feature in self.schema_.features], amounts, self.n_features_in_)
+        sums = sums_by([feature.source for feature in self.schema_.features], amounts, self.n_features_in_)
         return sums / (sums.sum() or 1)
 
     def _importance_grid(self, most: int = 15) -> Grid:
@@ -212,14 +212,8 @@ class Classifier(ClassifierMixin, Estimator):
         self.classes_, targets = encode_labels(y)
         class_weight = getattr(self, "class_weight", None)
         if class_weight is not None:
-            labels = targets.astype(np.intp)
-            with np.errstate(divide="ignore"):
-                factors = compute_class_weight(
-                    class_weight, classes=self.classes_, y=self.classes_[labels], sample_weight=weights
-                )
-            if not (factors >= 0).all():
-                raise InputError("class_weight must not be negative.")
-            weights[weights > 0] *= factors[labels[weights > 0]]
+            labels = targets.astype(np.int64)
+            weights *= class_factors(class_weight, self.classes_, labels, weights)[labels]
         return targets
 
 

@@ -67,7 +67,10 @@ class _Forest(Estimator):
     @cached_property
     def _members(self) -> list[SingleTree]:
         kind = DecisionTreeClassifier if isinstance(self, Classifier) else DecisionTreeRegressor
-        return [self._lend_schema(kind(), tree_=with_inner_values(tree)) for tree in self.trees_.each()]
+        shared = kind().get_params().keys() & self.get_params().keys() - {"random_state"}
+        settings = {name: getattr(self, name) for name in shared}
+        settings["splitter"] = "random" if self._random_cuts else "best"
+        return [self._lend_schema(kind(**settings), tree_=with_inner_values(tree)) for tree in self.trees_.each()]
 
     def _fit(self, data: Training) -> None:
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):

@@ -1,15 +1,19 @@
 """Checking and encoding what `fit` is given beside the table: labels, numeric targets and weights."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
-from inducer._jit import Floats
+from inducer._jit import Floats, Ints
+from inducer.algorithms.casts import sums_by
 from inducer.errors import InputError
+from inducer.information import is_blank
 
-_LARGEST = 1e60  # squares of weighted sums must stay finite
+_SMALLEST, _LARGEST = 1e-60, 1e60  # squares of weighted sums must neither vanish nor overflow
+_HEAVIEST = 1e30
 
 
 def as_vector(y: Any, n_rows: int, owner: str) -> NDArray[Any]:
@@ -30,10 +34,9 @@ def as_vector(y: Any, n_rows: int, owner: str) -> NDArray[Any]:
 def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
     """The sorted classes, and each label's index among them."""
     if labels.dtype.kind in "iub" and 0 <= labels.min() <= labels.max() < 1 << 16:
-        present = np.bincount(labels.astype(np.intp, copy=False)) > 0
-        return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present) - 1.0)[
-            labels.astype(np.intp, copy=False)
-        ]
+        numbers = labels.astype(np.intp, copy=False)
+        present = np.bincount(numbers) > 0
+        return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present, dtype=np.float64) - 1)[numbers]
     if labels.dtype.kind in "OUST":
         return _encode_words(labels)
     _refuse_blanks(labels)
@@ -45,7 +48,7 @@ def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
 def _encode_words(labels: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
     words = labels.tolist()
     distinct = set(words)
-    if any(map(_is_blank, distinct)):
+    if any(map(is_blank, distinct)):
         _refuse_blanks(labels)
     try:
         classes = np.array(sorted(distinct), labels.dtype)
@@ -64,24 +67,23 @@ def _refuse_continuous(classes: NDArray[Any]) -> None:
 
 
 def encode_numbers(values: NDArray[Any]) -> Floats:
-    if values.dtype.kind == "O":
+    if values.dtype.kind in "OmM":
         _refuse_blanks(values)
     try:
         numbers = values.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"A regressor needs numbers as targets ({error}); use a classifier for classes.") from None
-    if not np.abs(numbers).max() <= _LARGEST:
+    size = np.abs(numbers).max()
+    if not size <= _LARGEST:
         _refuse_blanks(numbers)
         raise InputError(f"The target y contains infinity or a value beyond {_LARGEST:g}. Rescale it.")
+    if 0 < size < _SMALLEST:
+        raise InputError(f"Every value of the target y is nearer to zero than {_SMALLEST:g}. Rescale it.")
     return numbers
 
 
-def _is_blank(value: Any) -> bool:
-    return value is None or ((value == value) is not True and (value == value) is not np.True_)  # NaN, or pandas' NA
-
-
 def _refuse_blanks(values: NDArray[Any]) -> None:
-    blank = np.flatnonzero([_is_blank(value) for value in values] if values.dtype.kind == "O" else values != values)
+    blank = np.flatnonzero([is_blank(value) for value in values] if values.dtype.kind == "O" else values != values)
     if len(blank):
         raise InputError(
             f"The target y contains NaN or blanks: {len(blank):,}, the first at index {blank[0]}. Drop those rows."
@@ -90,11 +92,29 @@ def _refuse_blanks(values: NDArray[Any]) -> None:
 
 def encode_weights(sample_weight: Any, n_rows: int) -> Floats:
     """A new array of weights, which the caller may change."""
-    weights = np.array(1.0 if sample_weight is None else sample_weight, np.float64)
+    try:
+        weights = np.array(1.0 if sample_weight is None else sample_weight, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must be numbers ({error}).") from None
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise InputError(f"sample_weight has shape {weights.shape}, but there are {n_rows:,} rows.")
-    if not (weights.min() >= 0 and weights.max() <= 1e30):
-        raise InputError("sample_weight must be finite, at most 1e30 and not negative.")
+    if not (weights.min() >= 0 and weights.max() <= _HEAVIEST):
+        raise InputError(f"sample_weight must be finite, at most {_HEAVIEST:g} and not negative.")
     return weights
+
+
+def class_factors(class_weight: Any, classes: NDArray[Any], labels: Ints, weights: Floats) -> Floats:
+    """What `class_weight` multiplies each class's rows by. `labels` are indices into `classes`."""
+    if class_weight == "balanced":
+        totals = sums_by(labels, weights, len(classes))
+        return np.divide(totals.sum(), totals * np.count_nonzero(totals), out=np.zeros(len(totals)), where=totals > 0)
+    known = set(names := classes.tolist())
+    # A fold may lack a rare class, so a spare key is a slip only if some class has no key.
+    if (spare := [name for name in class_weight if name not in known]) and not known <= class_weight.keys():
+        raise InputError(f"class_weight names {spare[0]!r}, which is not among the classes {names[:10]}.")
+    factors = [class_weight.get(name, 1) for name in names]
+    if not all(isinstance(factor, Real) and 0 <= float(factor) <= _HEAVIEST for factor in factors):
+        raise InputError(f"class_weight must give numbers that are at most {_HEAVIEST:g} and not negative.")
+    return np.array(factors, np.float64)

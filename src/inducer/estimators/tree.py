@@ -1,16 +1,19 @@
 """Single decision trees: CART and ID3."""
 
 from functools import partial
+from itertools import islice
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import Bunch
-from sklearn.utils._param_validation import StrOptions
+from sklearn.utils._param_validation import HasMethods, StrOptions
 
 from inducer._jit import Floats, Floats2, Matrix
-from inducer.algorithms.ensemble.sampling import draw_folds, draw_validation
+from inducer.algorithms.casts import sums_by
+from inducer.algorithms.ensemble.sampling import draw_validation
 from inducer.algorithms.tree import prune
 from inducer.algorithms.tree.columns import Columns, rank_columns
 from inducer.algorithms.tree.nodes import Trees, child_counts, column_gains
@@ -20,12 +23,21 @@ from inducer.algorithms.tree.single import grow_tree
 from inducer.algorithms.tree.verify import are_sound
 from inducer.algorithms.tree.workspace import VARIANCE, Rules
 from inducer.description import Cell, Description, Listing, printable
+from inducer.errors import InputError
 from inducer.estimators.base import Classifier, Estimator, Regressor, Training, at_least, between
+from inducer.estimators.folds import cv_splits
 from inducer.estimators.growth import CLASSIFIER_CONSTRAINTS, GROWTH_CONSTRAINTS, REGRESSOR_CONSTRAINTS, growth_rules
 from inducer.estimators.tree_text import Rule, TreeText
 from inducer.table import as_table
 
 _DESCRIBED_LINES = 150
+_NAMED_LEVELS = 10
+
+
+def _check_limits(**limits: int | None) -> None:
+    for name, limit in limits.items():
+        if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
+            raise InputError(f"{name} must be a whole number from 1 up, or None. Got {limit!r}.")
 
 
 class SingleTree(Estimator):
@@ -52,13 +64,15 @@ class SingleTree(Estimator):
         X = self._encode(X)
         return leaves(self.tree_, X, self._n_threads)[:, 0]
 
-    def to_text(self, max_depth: int | None = None) -> str:
-        """The tree as indented text, down to `max_depth` tests."""
-        return "\n".join(map(printable, self._text().lines(max_depth)))
+    def to_text(self, max_depth: int | None = None, *, max_levels: int | None = _NAMED_LEVELS) -> str:
+        """The tree as indented text, down to `max_depth` tests, naming at most `max_levels` levels in a set."""
+        _check_limits(max_depth=max_depth, max_levels=max_levels)
+        return "\n".join(map(printable, self._text(max_levels).lines(max_depth)))
 
-    def rules(self) -> list[Rule]:
-        """The tree as if/then rules with their support and confidence."""
-        return self._text().rules()
+    def rules(self, *, max_levels: int | None = None) -> list[Rule]:
+        """The tree as if/then rules with their support and confidence. By default they name every level."""
+        _check_limits(max_levels=max_levels)
+        return self._text(max_levels).rules()
 
     @property
     def feature_importances_(self) -> Floats:
@@ -70,16 +84,16 @@ class SingleTree(Estimator):
         facts: dict[str, Cell] = {"leaves": self.get_n_leaves(), "depth": self.get_depth()}
         lines_by_depth = np.cumsum(np.bincount(depths(self.tree_))) - 1
         shown = max(1, int((lines_by_depth <= _DESCRIBED_LINES).sum()) - 1)
-        title = "Tree" if shown >= self.get_depth() else f"Tree, first {shown} levels"
-        return Description(
-            self._title, facts, [Listing(title, list(self._text().lines(shown))), self._importance_grid()]
-        )
+        title = "Tree" if shown >= self.get_depth() else f"Tree, down to depth {shown}"
+        lines = list(islice(self._text(_NAMED_LEVELS).lines(shown), _DESCRIBED_LINES))
+        if len(self.tree_.nodes) > 1 and lines_by_depth[shown] > len(lines):  # the root alone has too many branches
+            lines.append(f"... and {lines_by_depth[shown] - len(lines):,} more")
+        return Description(self._title, facts, [Listing(title, lines), self._importance_grid()])
 
-    def _text(self) -> TreeText:
+    def _text(self, max_levels: int | None = None) -> TreeText:
         self._require_fitted()
-        return TreeText(
-            self.tree_, self.schema_.features, self.classes_.tolist() if isinstance(self, Classifier) else None
-        )
+        classes = self.classes_.tolist() if isinstance(self, Classifier) else None
+        return TreeText(self.tree_, self.schema_.features, classes, max_levels)
 
     def _outputs(self, X: Matrix) -> Floats2:
         return sum_values(self.tree_, X, self._n_threads)
@@ -96,23 +110,22 @@ class GreedyTree(SingleTree):
         "splitter": [StrOptions({"best", "random"})],
         "ccp_alpha": [between(0, None, "left")],
         "prune": [StrOptions({"cv", "reduced_error", "early_stopping"}), None],
-        "cv": [at_least(2)],
+        "cv": [at_least(2), HasMethods(["split", "get_n_splits"]), list, tuple],
         "validation_fraction": [between(0, 1, "neither")],
     }
     splitter: str
     ccp_alpha: float
     prune: str | None
-    cv: int
+    cv: Any
     validation_fraction: float
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """`ccp_alphas` at which the best subtree changes, and the `impurities` and `n_leaves` of each."""
         model = clone(self).set_params(ccp_alpha=0.0, prune=None).fit(X, y, sample_weight)
-        tree, alphas = model.tree_, prune.collapse_alphas(model.tree_)
-        path, step = np.unique(np.append(alphas, 0), return_inverse=True)
+        tree, (path, step) = model.tree_, prune.alpha_path(model.tree_)
         added = np.maximum(child_counts(tree) - 1, 0)
-        lost = np.cumsum(np.bincount(step[:-1], tree.gains, len(path))) / tree.weights[0]
-        n_leaves = 1 + added.sum() - np.cumsum(np.bincount(step[:-1], added, len(path)))
+        lost = np.cumsum(sums_by(step, tree.gains, len(path))) / tree.weights[0]
+        n_leaves = 1 + added.sum() - np.cumsum(sums_by(step, added, len(path)))
         return Bunch(
             ccp_alphas=path, impurities=model._leaf_impurity(X, y, sample_weight) + lost, n_leaves=n_leaves.astype(int)
         )
@@ -151,22 +164,24 @@ class GreedyTree(SingleTree):
         tree = grow(np.where(held, 0, data.weights))
         if not held.any():
             return tree
-        loss = prune.misclassification if data.n_classes else prune.squared_error
-        _, savings = prune.split_savings(tree, data.X[held], data.targets[held], data.weights[held], loss)
-        return (prune.reduced_error if self.prune == "reduced_error" else prune.stop_early)(tree, savings)
+        # Counting errors would stop growth at the first split that leaves one class ahead on both sides.
+        cut, class_loss = (
+            (prune.reduced_error, prune.misclassification)
+            if self.prune == "reduced_error"
+            else (prune.stop_early, prune.brier)
+        )
+        loss = class_loss if data.n_classes else prune.squared_error
+        return cut(tree, prune.split_savings(tree, data.X[held], data.targets[held], data.weights[held], loss)[1])
 
     def _choose_alpha(self, grow: Any, tree: Trees, data: Training, seed: int) -> None:
         """Each subtree is best over a range of alphas, and is scored at that range's geometric middle."""
-        path = np.unique(np.append(prune.collapse_alphas(tree), 0))
+        path, _ = prune.alpha_path(tree)
         alphas = np.append(np.sqrt(path[:-1]) * np.sqrt(path[1:]), np.inf)
-        folds = draw_folds(data.targets, data.weights, data.n_classes > 0, self.cv, seed)
-        losses = prune.cross_validate_alphas(
-            grow, alphas, data.X, data.targets, data.weights, folds, data.n_classes > 0
-        )
+        splits, classify = cv_splits(self.cv, data, seed), data.n_classes > 0
+        losses = prune.cross_validate_alphas(grow, alphas, data.X, data.targets, data.weights, splits, classify)
         self.cv_results_ = {"ccp_alphas": path, "losses": losses}
-        self.ccp_alpha_ = max(
-            self.ccp_alpha_, float(path[np.flatnonzero(losses <= losses.min() + 1e-12 * abs(losses[-1]))[-1]])
-        )
+        smallest_of_the_best = np.flatnonzero(losses <= losses.min() + 1e-12 * abs(losses[-1]))[-1]
+        self.ccp_alpha_ = max(self.ccp_alpha_, float(path[smallest_of_the_best]))
 
 
 class DecisionTreeClassifier(Classifier, GreedyTree):
@@ -175,8 +190,9 @@ class DecisionTreeClassifier(Classifier, GreedyTree):
     Parameters are scikit-learn's, except that leaf sizes count weight, and:
 
     - `criterion` may also be "gain_ratio".
-    - `prune="cv"` chooses `ccp_alpha_` by `cv`-fold cross-validation. "reduced_error" and "early_stopping" hold
-      `validation_fraction` of the rows back, and cut the tree from below or from above.
+    - `prune="cv"` chooses `ccp_alpha_` by cross-validation; `cv` is a number of folds, a splitter or a list of splits.
+      "reduced_error" and "early_stopping" hold `validation_fraction` of the rows back, and cut the tree from below or
+      from above.
 
     >>> tree = DecisionTreeClassifier(prune="cv").fit(table.drop("play"), table["play"])
     >>> print(tree.to_text())
@@ -200,7 +216,7 @@ class DecisionTreeClassifier(Classifier, GreedyTree):
         class_weight: dict[Any, float] | str | None = None,
         ccp_alpha: float = 0.0,
         prune: str | None = None,
-        cv: int = 5,
+        cv: Any = 5,
         validation_fraction: float = 0.25,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -228,7 +244,7 @@ class DecisionTreeRegressor(Regressor, GreedyTree):
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
         prune: str | None = None,
-        cv: int = 5,
+        cv: Any = 5,
         validation_fraction: float = 0.25,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -248,7 +264,7 @@ class ID3Classifier(Classifier, GreedyTree):
         **DecisionTreeClassifier._parameter_constraints,
         "criterion": [StrOptions({"entropy", "gain_ratio"})],
     }
-    splitter, max_features, min_weight_fraction_leaf = "best", None, 0.0
+    splitter, max_features = "best", None
 
     def __init__(
         self,
@@ -257,12 +273,13 @@ class ID3Classifier(Classifier, GreedyTree):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         class_weight: dict[Any, float] | str | None = None,
         ccp_alpha: float = 0.0,
         prune: str | None = None,
-        cv: int = 5,
+        cv: Any = 5,
         validation_fraction: float = 0.25,
         n_jobs: int | None = None,
         random_state: Any = None,

@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from inducer.algorithms.casts import sums_by
 from inducer.algorithms.tree import nodes as format_
 from inducer.algorithms.tree.nodes import Trees, child_counts
 from inducer.algorithms.tree.shape import collapse, parents, subtree_sums
 from inducer.description import format_cell, printable
 from inducer.table import Feature
+
+_DEEPEST_INDENT = 30
 
 
 @dataclass(frozen=True)
@@ -31,17 +35,23 @@ class Condition:
     def __or__(self, other: "Condition") -> "Condition":
         return replace(self, levels=self.levels | other.levels, missing=self.missing or other.missing)
 
-    def __str__(self) -> str:
-        name, known = self.feature.name, self._known()
+    def spell(self, max_levels: int | None) -> str:
+        name = self.feature.name
+        known = self._spell_levels(max_levels) if self.feature.levels else self._spell_range()
         if not known:
             return f"{name} is missing"
         return f"{known} or missing" if self.missing else known
 
-    def _known(self) -> str:
+    def _spell_levels(self, max_levels: int | None) -> str:
+        words = [self.feature.levels[level] for level in sorted(self.levels)[:max_levels]]
+        if len(self.levels) <= 1:
+            return f"{self.feature.name} = {words[0]}" if words else ""
+        listed = ", ".join(f'"{word}"' if ", " in word else word for word in words)
+        rest = f" and {len(self.levels) - len(words):,} more" if len(words) < len(self.levels) else ""
+        return f"{self.feature.name} in {{{listed}{rest}}}"
+
+    def _spell_range(self) -> str:
         name, spell = self.feature.name, self.feature.format
-        if self.feature.levels:
-            words = [self.feature.levels[level] for level in sorted(self.levels)]
-            return f"{name} in {{{', '.join(words)}}}" if len(words) > 1 else f"{name} = {words[0]}" if words else ""
         if self.high <= self.low:
             return ""
         if self.low == -math.inf:
@@ -61,12 +71,22 @@ class Rule:
     answer: Any
     support: float
     confidence: float | None  # None for regression
+    digits: int = field(default=12, compare=False)  # to print of a numeric answer
 
     def __repr__(self) -> str:
         premise = " and ".join(self.conditions) or "true"
-        answer = f"{self.answer:.12g}" if self.confidence is None else self.answer
-        confidence = "" if self.confidence is None else f", confidence {self.confidence:.1%}"
+        answer = _number(self.answer, self.digits) if self.confidence is None else self.answer
+        confidence = "" if self.confidence is None else f", confidence {_share(self.confidence, 1)}"
         return printable(f"if {premise} then {answer}  (support {format_cell(self.support)}{confidence})")
+
+
+def _number(value: float, digits: int) -> str:
+    return repr(float(f"{value:.{digits}g}")).removesuffix(".0")
+
+
+def _share(share: float, decimals: int) -> str:
+    """Only a leaf without exceptions reads 100%."""
+    return f"{share if share > 1 - 1e-12 else min(share, 1 - 0.01 / 10**decimals):.{decimals}%}"
 
 
 @dataclass(frozen=True)
@@ -74,6 +94,7 @@ class TreeText:
     tree: Trees
     features: Sequence[Feature]
     classes: Sequence[Any] | None
+    max_levels: int | None = None
 
     def lines(self, max_depth: int | None = None) -> Iterator[str]:
         """One line for each branch, with the answer, weight and purity at each leaf."""
@@ -83,7 +104,8 @@ class TreeText:
         waiting = [(child, condition, 0) for child, condition in reversed(self._branches(0))]
         while waiting:
             node, condition, depth = waiting.pop()
-            line = "|   " * depth + str(condition)
+            indent = "|   " * min(depth, _DEEPEST_INDENT) + (f"[{depth}] " if depth > _DEEPEST_INDENT else "")
+            line = indent + condition.spell(self.max_levels)
             if counts[node] and (max_depth is None or depth + 1 < max_depth):
                 waiting += [(child, test, depth + 1) for child, test in reversed(self._branches(node))]
                 yield line
@@ -93,7 +115,8 @@ class TreeText:
     def rules(self) -> list[Rule]:
         """One rule for each leaf that holds training rows. Siblings with one answer become one rule."""
         merged = replace(self, tree=collapse(self.tree, self._is_unanimous()))
-        rules, waiting = [], [([0], {})]  # type: list[Rule], list[tuple[list[int], dict[int, Condition]]]
+        rules: list[Rule] = []
+        waiting: list[tuple[list[int], dict[int, Condition]]] = [([0], {})]
         while waiting:
             group, premise = waiting.pop()
             if merged.tree.nodes["child"][group[0]] <= 0:
@@ -104,12 +127,18 @@ class TreeText:
                 waiting.append((siblings, premise | {column: condition & premise.get(column, condition)}))
         return rules
 
+    @cached_property
+    def _digits(self) -> int:
+        """Six, or enough to tell apart answers that are close for their size, as 1e9 and 1e9 + 1 are."""
+        spread = np.ptp(self.tree.values)
+        return min(17, max(6, 4 + math.ceil(math.log10(np.abs(self.tree.values).max() / spread)))) if spread else 12
+
     def _answers(self) -> np.ndarray:
         return self.tree.values[:, 0] if self.classes is None else self.tree.values.argmax(axis=1)
 
     def _is_unanimous(self) -> np.ndarray:
-        answers = self._answers()
-        differs = np.bincount(parents(self.tree), answers != answers[parents(self.tree)], len(answers))
+        answers, above = self._answers(), parents(self.tree)
+        differs = sums_by(above, answers != answers[above], len(answers))
         return subtree_sums(self.tree, differs[:, None])[:, 0] == 0
 
     def _grouped_branches(self, node: int) -> list[tuple[list[int], Condition]]:
@@ -123,10 +152,11 @@ class TreeText:
         return [group for group in groups.values() if self.tree.weights[group[0]].sum() > 0]
 
     def _rule(self, group: list[int], premise: dict[int, Condition]) -> Rule:
-        conditions = [f"({test})" if test.missing and len(premise) > 1 else str(test) for test in premise.values()]
+        spelt = [test.spell(self.max_levels) for test in premise.values()]
+        conditions = [f"({test})" if test.endswith(" or missing") and len(spelt) > 1 else test for test in spelt]
         weights, values = self.tree.weights[group], self.tree.values[group]
         if self.classes is None:
-            return Rule(tuple(conditions), float(values[0, 0]), float(weights.sum()), None)
+            return Rule(tuple(conditions), float(values[0, 0]), float(weights.sum()), None, self._digits)
         label = values[0].argmax()
         confidence = float(weights @ values[:, label] / weights.sum())
         return Rule(tuple(conditions), self.classes[label], float(weights.sum()), confidence)
@@ -135,8 +165,9 @@ class TreeText:
         values, weight = self.tree.values[node], float(self.tree.weights[node])
         rows = f"{format_cell(weight)} row{'' if weight == 1 else 's'}"
         if self.classes is None:
-            return f"{values[0]:.12g} ({rows})"
-        return f"{self.classes[values.argmax()]} ({rows}{f', {values.max():.0%}' if weight else ''})"
+            return f"{_number(values[0], self._digits)} ({rows})"
+        purity = f", {_share(values.max(), 0)}" if weight else ""
+        return f"{self.classes[values.argmax()]} ({rows}{purity})"
 
     def _branches(self, node: int) -> list[tuple[int, Condition]]:
         cut, child, test = self.tree.nodes[node].item()

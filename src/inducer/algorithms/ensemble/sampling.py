@@ -38,11 +38,10 @@ class Bootstrap:
 def _shuffled(targets: Floats, weights: Floats, stratified: bool, seed: int) -> Ints:
     """The rows of positive weight in random order, class after class if stratified."""
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(weights > 0))
-    return (
-        rows[np.argsort(targets[rows].astype(np.int16 if targets.max() < 1 << 15 else np.int64), kind="stable")]
-        if stratified
-        else rows
-    )
+    if not stratified:
+        return rows
+    classes = targets[rows].astype(np.int16 if targets.max() < 1 << 15 else np.int64)  # short ones sort by radix
+    return rows[np.argsort(classes, kind="stable")]
 
 
 def draw_folds(targets: Floats, weights: Floats, stratified: bool, n_folds: int, seed: int) -> Ints:

@@ -34,8 +34,7 @@ class Builder(NamedTuple):
         """A copy with twice the room in each array that `has_room` finds short."""
         sizes = [self.used[kind] for kind in (N_NODES, N_NODES, N_NODES, N_VALUES, N_ROUTES, N_TASKS)]
         needs = [n_children] * 4 + [HEADER + 2 * n_children, n_children]
-        arrays = map(_with_room, self[:6], sizes, needs)
-        return Builder(*arrays, self.used)  # type: ignore[call-arg, arg-type]
+        return Builder._make([*map(_with_room, self[:6], sizes, needs), self.used])
 
     def view(self, n_pure: int = 0) -> Trees:
         n_nodes, n_values, n_routes = self.used[:N_TASKS].tolist()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from inducer._jit import Uint32s, inline, subroutine, unsigned
+from inducer.algorithms.casts import signed, truth
 from inducer.algorithms.chance import draw_below
 from inducer.algorithms.tree.scoring import Cut, bin_weight, multiway_gain, scan_bins
 from inducer.algorithms.tree.sorting import FEW_ROWS_KEYS, INDEX, KEY_SHIFT, bin_stride, fill_bins, sort_keys
@@ -11,7 +12,7 @@ from inducer.algorithms.tree.summary import TIE, Summary
 from inducer.algorithms.tree.workspace import Rules, Sample, Scratch
 
 _EVERY_SUBSET_LEVELS = 8
-_EVERY_BRANCH_LEVELS = 255  # beyond this, a multiway split has children only for the levels present
+EVERY_BRANCH_LEVELS = 255  # beyond this, a multiway split has children only for the levels present
 
 
 @subroutine
@@ -25,7 +26,7 @@ def count_levels(sample: Sample, node: Summary, scratch: Scratch, n_codes: int) 
         n_bins, previous = 0, -1
         sort_keys(scratch, count, n_codes)
         for item in scratch.order[:count]:
-            code = np.int64(item >> KEY_SHIFT)
+            code = signed(item >> KEY_SHIFT)
             n_bins += code != previous
             scratch.levels[unsigned(n_bins - 1)], scratch.keys[item & INDEX], previous = code, n_bins - 1, code
     fill_bins(sample, node, scratch, n_bins)
@@ -50,7 +51,7 @@ def split_in_two(
     if every_subset:
         first, last = 1, 1 << (len(used) - 1)
     elif node.n_classes > 2 and rules.sampled:
-        first = np.int64(sample.labels[node.start + draw_below(seed, 0, node.end - node.start)])
+        first = signed(sample.labels[node.start + draw_below(seed, 0, node.end - node.start)])
         last = first + 1
     elif node.n_classes > 2:
         last = node.n_classes
@@ -96,11 +97,11 @@ def split_by_level(node: Summary, scratch: Scratch, used: Uint32s, column: int, 
             return no_split(bar)
     if not gain > bar:
         return no_split(bar)
-    any_missing = np.int64(scratch.levels[used[0]] == 0)
-    every_level = n_levels <= _EVERY_BRANCH_LEVELS
+    any_missing = signed(scratch.levels[used[0]] == 0)
+    every_level = n_levels <= EVERY_BRANCH_LEVELS
     n_children = n_levels + any_missing if every_level else len(used)
     for i in range(len(used)):
-        code = np.int64(scratch.levels[used[i]])
+        code = signed(scratch.levels[used[i]])
         scratch.branches[code] = n_children - 1 if code == 0 else code - 1 if every_level else i - any_missing
     scratch.found[column, 1] = information
-    return Split(column, gain + TIE * node.impurity, gain, 0.0, np.bool_(False), 0.0, 0, n_children)  # type: ignore[arg-type]
+    return Split(column, gain + TIE * node.impurity, gain, 0.0, truth(False), 0.0, 0, n_children)

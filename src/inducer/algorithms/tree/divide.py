@@ -4,6 +4,7 @@ import numpy as np
 
 from inducer._jit import Int32s, Matrix, Uint32s, inline, kernel, subroutine, unsigned
 from inducer._simd import convert, first_true, greatest, higher, least, load, lower, splat, store, where
+from inducer.algorithms.casts import signed
 from inducer.algorithms.tree import nodes
 from inducer.algorithms.tree.columns import Columns, gather_codes
 from inducer.algorithms.tree.nodes import Nodes
@@ -106,7 +107,7 @@ def write_route(scratch: Scratch, count: int, n_codes: int, n_children: int, abs
     sort_keys(scratch, count, n_codes)
     order = scratch.order[:count]
     for item in order:
-        code = np.int64(item >> KEY_SHIFT)
+        code = signed(item >> KEY_SHIFT)
         route[unsigned(nodes.HEADER + n_listed)] = code - 1
         n_listed, previous = n_listed + (code != previous), code
     for i in range(nodes.HEADER, nodes.HEADER + n_listed):

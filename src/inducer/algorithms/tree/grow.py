@@ -4,6 +4,7 @@ import numpy as np
 
 from inducer._jit import Matrix, inline, kernel, subroutine
 from inducer._threads import checkpoint
+from inducer.algorithms.casts import signed
 from inducer.algorithms.chance import draw
 from inducer.algorithms.tree import nodes
 from inducer.algorithms.tree.builder import (
@@ -155,7 +156,7 @@ def _split_node(
             kind = nodes.MASK
         else:
             route = builder.routes[builder.used[N_ROUTES] :]
-            absent = np.int64(heavier_right) if rules.leaves_only else nodes.STOP
+            absent = signed(heavier_right) if rules.leaves_only else nodes.STOP
             saw_missing = write_route(scratch, len(rows), n_levels + 1, split.n_children, absent, route)
             kind, cut, missing_right = nodes.LISTED, float(builder.used[N_ROUTES]), False
             builder.used[N_ROUTES] += nodes.HEADER + 2 * route[nodes.N_LISTED]
@@ -165,7 +166,8 @@ def _split_node(
     test = builder.nodes[at]
     test["cut"], test["child"] = cut, builder.used[N_NODES]
     test["test"] = nodes.pack_test(split.column, kind, missing_right, saw_missing)
-    builder.weights[at], builder.gains[at] = node.weight, max(split.gain, 0.0)
+    # Rounding must not pass for a gain, or it would count in importances and in pruning.
+    builder.weights[at], builder.gains[at] = node.weight, split.gain if split.gain > TIE * node.impurity else 0.0
 
 
 @inline

@@ -10,6 +10,7 @@ values. `test` packs the column, the kind of test and the flags below; `cut` dep
 """
 
 from collections.abc import Iterator
+from copy import deepcopy
 from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
 
@@ -18,6 +19,7 @@ from numpy.typing import NDArray
 
 from inducer._jit import Floats, Floats2, Int32s, Ints2, array, inline
 from inducer._records import record
+from inducer.algorithms.casts import sums_by
 
 NODE = np.dtype([("cut", "<f8"), ("child", "<i4"), ("test", "<u4")], align=True)
 Nodes = Annotated[NDArray[Any], array(NODE)]
@@ -55,7 +57,7 @@ class Trees(NamedTuple):
         return len(self.starts) - 1
 
     def copy(self) -> "Trees":
-        return Trees(*(items.copy() for items in self[:6]), self.n_pure)  # type: ignore[call-arg, arg-type]
+        return deepcopy(self)
 
     def each(self) -> Iterator["Trees"]:
         """A view of each tree."""
@@ -77,13 +79,16 @@ class TreeStore:
         return len(self._starts) - 1
 
     def append(self, trees: Trees) -> None:
-        for buffer, items in zip(self._buffers, trees[:5], strict=True):
+        arrays: list[NDArray[Any]] = [trees.nodes, trees.weights, trees.gains, trees.values, trees.routes]
+        for buffer, items in zip(self._buffers, arrays, strict=True):
             buffer += items.reshape(-1).view(np.uint8).data
         self._starts += (trees.starts[1:] + self._starts[-1]).tolist()
 
     def finish(self) -> Trees:
-        dtypes = NODE, np.float64, np.float64, np.float64, np.int32
-        nodes, weights, gains, values, routes = map(np.frombuffer, self._buffers, dtypes)
+        dtypes: tuple[Any, ...] = NODE, np.float64, np.float64, np.float64, np.int32
+        nodes, weights, gains, values, routes = (
+            np.frombuffer(*pair) for pair in zip(self._buffers, dtypes, strict=True)
+        )
         values = values.reshape(-1, self._n_outputs)
         return Trees(nodes, weights, gains, values, routes, np.array(self._starts, np.int64), self._n_pure)
 
@@ -120,4 +125,4 @@ def child_counts(tree: Trees) -> NDArray[np.int64]:
 
 def column_gains(trees: Trees, n_columns: int) -> Floats:
     """The impurity removed by the splits on each column."""
-    return np.bincount(trees.nodes["test"] >> COLUMN_SHIFT, trees.gains, n_columns)
+    return sums_by(trees.nodes["test"] >> COLUMN_SHIFT, trees.gains, n_columns)

@@ -1,10 +1,11 @@
 """Cutting a grown tree back: by cost and complexity, or by its errors on rows that it did not learn from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from inducer._jit import Floats, Floats2, Ints, Ints2, Matrix, inline, kernel
+from inducer.algorithms.casts import sums_by
 from inducer.algorithms.tree.nodes import Trees, child_counts
 from inducer.algorithms.tree.predict import leaves
 from inducer.algorithms.tree.shape import collapse, parents, subtree_sums
@@ -18,6 +19,14 @@ def collapse_alphas(tree: Trees) -> Floats:
     alphas = np.zeros(len(gains))
     _weakest_links(parents(tree), gains, added, alphas, np.full((len(gains), 3), -1, np.int64))
     return alphas
+
+
+def alpha_path(tree: Trees) -> tuple[Floats, Ints]:
+    """0 and the alphas at which the best subtree changes, and for each node the first at which it is not split."""
+    alphas, ranks = np.unique(np.append(collapse_alphas(tree), 0), return_inverse=True)
+    distinct = np.append(True, alphas[1:] > alphas[:-1] * (1 + _ROUNDING))
+    # Of alphas that differ only by rounding the last is kept, since it cuts them all.
+    return alphas[np.roll(distinct, -1)], (np.cumsum(distinct) - 1)[ranks[:-1]]
 
 
 def prune_at(tree: Trees, alpha: float) -> Trees:
@@ -68,22 +77,23 @@ def cross_validate_alphas(
     X: Matrix,
     targets: Floats,
     weights: Floats,
-    folds: Ints,
+    splits: Iterable[tuple[Ints, Ints]],
     classify: bool,
 ) -> Floats:
-    """The held-out mean squared error (for classes, the Brier score) at each alpha, from one tree a fold."""
-    losses = np.zeros(len(alphas))
-    for fold in np.unique(folds):
-        held = folds == fold
-        tree = grow(np.where(held, 0, weights))
-        root_loss, savings = split_savings(
-            tree, X[held], targets[held], weights[held], _brier if classify else squared_error
-        )
+    """The held-out mean squared error (for classes, the Brier score) at each alpha, from one tree a split.
+
+    A split is the rows to learn from and the rows to score, neither of them empty.
+    """
+    losses, scored, loss = np.zeros(len(alphas)), 0.0, brier if classify else squared_error
+    for learned, held in splits:
+        tree = grow(sums_by(learned, weights[learned], len(weights)))
+        root_loss, savings = split_savings(tree, X[held], targets[held], weights[held], loss)
         limits = collapse_alphas(tree)
         order = np.argsort(-limits)
         n_standing = np.searchsorted(-limits[order], -alphas * (1 + _ROUNDING))
         losses += root_loss - np.append(0, np.cumsum(savings[order]))[n_standing]
-    return losses / weights.sum()
+        scored += weights[held].sum()
+    return losses / scored
 
 
 def reduced_error(tree: Trees, savings: Floats) -> Trees:
@@ -114,12 +124,12 @@ def split_savings(tree: Trees, X: Matrix, targets: Floats, weights: Floats, loss
     ending, loss_of = loss(tree, leaves(tree, X, 1)[:, 0].astype(np.int64), targets, weights)
     passing, above = subtree_sums(tree, ending), parents(tree)
     own = loss_of(passing, tree.values)
-    return own[0], np.bincount(above, loss_of(passing, tree.values[above]) - own, len(above))
+    return own[0], sums_by(above, loss_of(passing, tree.values[above]) - own, len(above))
 
 
 def _class_weights(tree: Trees, ends: Ints, targets: Floats, weights: Floats) -> Floats2:
     cells = ends * tree.values.shape[1] + targets.astype(np.int64)
-    return np.bincount(cells, weights, tree.values.size).reshape(tree.values.shape)
+    return sums_by(cells, weights, tree.values.size).reshape(tree.values.shape)
 
 
 def misclassification(
@@ -131,7 +141,7 @@ def misclassification(
     return _class_weights(tree, ends, targets, weights), loss_of
 
 
-def _brier(tree: Trees, ends: Ints, targets: Floats, weights: Floats) -> tuple[Floats2, Callable[..., Floats]]:
+def brier(tree: Trees, ends: Ints, targets: Floats, weights: Floats) -> tuple[Floats2, Callable[..., Floats]]:
     def loss_of(sums: Floats2, shares: Floats2) -> Floats:
         return sums.sum(axis=1) * (1 + (shares**2).sum(axis=1)) - 2 * (sums * shares).sum(axis=1)
 
@@ -145,5 +155,5 @@ def squared_error(tree: Trees, ends: Ints, targets: Floats, weights: Floats) -> 
         mean = means[:, 0] - origin
         return sums[:, 2] - 2 * mean * sums[:, 1] + mean**2 * sums[:, 0]
 
-    moments = [np.bincount(ends, weights * (targets - origin) ** power, len(tree.nodes)) for power in range(3)]
+    moments = [sums_by(ends, weights * (targets - origin) ** power, len(tree.nodes)) for power in range(3)]
     return np.column_stack(moments), loss_of

@@ -49,7 +49,11 @@ def _add_to_parents(above: Ints, sums: Floats2) -> None:
 
 def collapse(tree: Trees, ends: NDArray[np.bool_]) -> Trees:
     """A single tree in which the nodes marked in `ends` are leaves."""
-    kept = ancestors_among(tree, ends) == 0
+    return keep_nodes(tree, ancestors_among(tree, ends) == 0, ends)
+
+
+def keep_nodes(tree: Trees, kept: NDArray[np.bool_], ends: NDArray[np.bool_]) -> Trees:
+    """The `kept` nodes, numbered afresh. They must be a whole tree once the `ends` are leaves."""
     nodes, gains = tree.nodes[kept], tree.gains[kept]
     leaves = np.flatnonzero(ends[kept] | (nodes["child"] <= 0))
     nodes[leaves], gains[leaves] = (np.inf, 0, 0), 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from inducer._jit import Floats, Matrix
 from inducer._threads import parallel_map
-from inducer.algorithms.tree.builder import N_TASKS, Builder, new_builder
+from inducer.algorithms.tree.builder import N_TASKS, new_builder
 from inducer.algorithms.tree.columns import Columns
 from inducer.algorithms.tree.divide import settle_thresholds
 from inducer.algorithms.tree.grow import grow
@@ -54,10 +54,12 @@ def grow_tree(
         top = grow(X, columns, sample, rules, scratches[0], top, seed, one_node=n_rows > large)
 
     def grow_subtree(stub: tuple[Any, ...], worker: int) -> Trees:
-        builder: Builder = new_builder(max(1, rules.n_classes))
-        builder.start(*stub[2:5])
-        return grow(X, columns, sample, rules, scratches[worker], builder, seed).view()
+        builders[worker].start(*stub[2:5])
+        builders[worker] = grow(X, columns, sample, rules, scratches[worker], builders[worker], seed)
+        return builders[worker].view().copy()
 
+    # A builder has room for a child of every level, and a multiway split may leave as many stubs. So they share.
+    builders = [new_builder(max(1, rules.n_classes)) for _ in scratches if stubs]
     stubs.sort(key=lambda stub: stub[2] - stub[3])
     subtrees = parallel_map(grow_subtree, stubs, n_threads)
     tree = _graft(top.view(), [stub[1] for stub in stubs], subtrees)
@@ -71,7 +73,7 @@ def _search_in_parallel(
 ) -> None:
     """Note the task's best column, where a share of the columns can be searched without the rest."""
     n_columns = X.shape[1]
-    whole_view = rules.criterion == GAIN_RATIO or rules.max_columns < n_columns
+    whole_view = rules.criterion == GAIN_RATIO or rules.max_columns < n_columns or rules.random_cuts
     if len(scratches) == 1 or whole_view or task["column"] >= 0 or task["depth"] >= rules.max_depth:
         return
     node = summarise(sample, task["start"], task["end"], rules, scratches[0])
@@ -101,8 +103,11 @@ def _graft(top: Trees, stubs: list[int], subtrees: list[Trees]) -> Trees:
             children[0] = -stub
         if len(subtree.routes):
             subtree.nodes["cut"][is_listed(subtree.nodes)] += n_routes
-        for field in range(4):
-            top[field][stub] = subtree[field][0]  # type: ignore[index]
+        top.nodes[stub], top.weights[stub] = subtree.nodes[0], subtree.weights[0]
+        top.gains[stub], top.values[stub] = subtree.gains[0], subtree.values[0]
         n_nodes, n_routes = n_nodes + len(children) - 1, n_routes + len(subtree.routes)
-    per_node = [np.concatenate([top[field], *(tree[field][1:] for tree in subtrees)]) for field in range(4)]  # type: ignore[index]
-    return single_tree(*per_node, np.concatenate([tree.routes for tree in (top, *subtrees)]))  # type: ignore[call-arg]
+    nodes, weights, gains, values = (
+        np.concatenate([getattr(top, field), *(getattr(tree, field)[1:] for tree in subtrees)])
+        for field in ("nodes", "weights", "gains", "values")
+    )
+    return single_tree(nodes, weights, gains, values, np.concatenate([tree.routes for tree in (top, *subtrees)]))

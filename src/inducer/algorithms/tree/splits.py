@@ -6,6 +6,7 @@ import numpy as np
 
 from inducer._jit import Matrix, Uint32s, inline, subroutine, unsigned
 from inducer._simd import bit_length, greatest, higher, least, load, lower, store, where
+from inducer.algorithms.casts import signed, truth
 from inducer.algorithms.chance import draw, draw_fraction
 from inducer.algorithms.tree.scoring import Cut, scan_bins, scan_rows
 from inducer.algorithms.tree.sorting import FEW_ROWS, KEY_SHIFT, bin_stride, fill_bins, sort_keys
@@ -36,7 +37,7 @@ def binary_split(node: Summary, column: int, best: Cut, cut: float, missing_righ
 
 @inline
 def no_split(bar: float) -> Split:
-    return Split(-1, bar, 0.0, 0.0, np.bool_(False), 0.0, 0, 0)  # type: ignore[arg-type]
+    return Split(-1, bar, 0.0, 0.0, truth(False), 0.0, 0, 0)
 
 
 @inline
@@ -47,7 +48,7 @@ def _key_range(keys: Uint32s, count: int) -> tuple[int, int, bool]:
     for first in range(8, count, 8):
         codes = load(keys, first, 8)
         lowest, highest, below_known = lower(lowest, codes), higher(highest, codes), lower(below_known, codes - 1)
-    return np.int64(least(below_known)) + 1, np.int64(greatest(highest)), least(lowest) == 0
+    return signed(least(below_known)) + 1, signed(greatest(highest)), least(lowest) == 0
 
 
 @subroutine
@@ -73,7 +74,7 @@ def split_number(
         for first in range(0, count, 8):
             codes = load(keys, first, 8)
             store(keys, first, where(codes == 0, codes, ((codes - low) >> shift) + 1))
-    n_bins, order, first_known = ((span - 1) >> shift) + 2, scratch.order[:count], np.int64(any_missing)
+    n_bins, order, first_known = ((span - 1) >> shift) + 2, scratch.order[:count], signed(any_missing)
     if binned:
         fill_bins(sample, node, scratch, n_bins)
     else:

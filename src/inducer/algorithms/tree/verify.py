@@ -73,7 +73,7 @@ def _routes_are_sound(tree: Trees, n_levels: Ints) -> bool:
     if (n_listed < 0).any() or (firsts + 2 * n_listed > len(routes)).any() or n_listed.sum() > len(routes):
         return False
     levels, branches = routes[ranges(firsts, n_listed)], routes[ranges(firsts + n_listed, n_listed)]
-    others = routes[starts[:, None] + [format_.MISSING_CHILD, format_.ABSENT_CHILD]]
+    others = routes[np.add.outer(starts, [format_.MISSING_CHILD, format_.ABSENT_CHILD])]
     lowest = format_.STOP if _has_all_values(tree) else 0
     return bool(
         (n_children >= 2).all()
