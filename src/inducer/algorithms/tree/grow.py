@@ -76,10 +76,10 @@ def _grow(
         elif best_first and gain == np.inf:
             push(builder, True, _rounded(split.gain), at, start, end, depth, split.column)
         else:
-            _split_node(
+            split_node(
                 X, columns, sample, node, rules, scratch, builder, at, split, column_seed(node_seed, split.column)
             )
-            _push_children(builder, at, node, scratch, split.n_children, depth + 1, best_first)
+            push_children(builder, at, node, scratch, split.n_children, depth + 1, best_first)
         if not rules.leaves_only:
             builder.used[N_VALUES] = builder.used[N_NODES]
     return True
@@ -126,7 +126,7 @@ def write_values(builder: Builder, at: int, node: Summary, rules: Rules, scratch
 
 
 @subroutine
-def _split_node(
+def split_node(
     X: Matrix,
     columns: Columns,
     sample: Sample,
@@ -171,7 +171,7 @@ def _split_node(
 
 
 @inline
-def _push_children(
+def push_children(
     builder: Builder, at: int, node: Summary, scratch: Scratch, n_children: int, depth: int, best_first: bool
 ) -> None:
     first = builder.used[N_NODES]
