@@ -53,6 +53,6 @@ def printable(text: str) -> str:
 
 
 def _aligned(grid: Grid) -> list[str]:
-    rows = [grid.header, *([format_cell(cell) for cell in row] for row in grid.rows)]
+    rows = [grid.header, *([printable(format_cell(cell)) for cell in row] for row in grid.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -39,7 +39,7 @@ def specific_conditional_entropy(
     sample_weight: ArrayLike | None = None,
 ) -> float:
     """H(Y | X = value)."""
-    codes = _codes([value, *attribute])
+    codes = _codes([value, *_column(attribute)])
     weights = _weights(sample_weight, len(codes) - 1) * (codes[1:] == codes[0])
     if not weights.any():
         raise InputError(f"No row has the value {value!r}.")
@@ -88,16 +88,26 @@ def is_blank(value: Any) -> bool:
     return value is None or (same is not True and same is not np.True_)
 
 
+def _column(column: Any) -> Any:
+    if hasattr(column, "__array__") and (column := np.asarray(column)).ndim != 1:
+        raise InputError(f"Give one column of values, not an array of shape {column.shape}.")
+    if not isinstance(column, Iterable):
+        raise InputError(f"Give one column of values, not {column!r}.")
+    return column
+
+
 def _codes(column: Any) -> NDArray[np.intp]:
-    values = column if isinstance(column, list | tuple) or not hasattr(column, "__array__") else np.asarray(column)
-    if isinstance(values, np.ndarray) and values.ndim != 1:
-        raise InputError(f"Give one column of values, not an array of shape {values.shape}.")
+    values = _column(column)
     if isinstance(values, np.ndarray) and values.dtype != object:
         codes = np.unique(values, return_inverse=True)[1]
     else:
         seen: dict[Hashable, int] = {}
-        named = (None if is_blank(value) else value for value in values)
-        codes = np.array([seen.setdefault(value, len(seen)) for value in named], np.intp)
+        try:
+            codes = np.array([seen.setdefault(value, len(seen)) for value in values], np.intp)
+        except TypeError as error:
+            raise InputError(f"Give one column of values, not rows of them ({error}).") from None
+        blank = np.array(list(map(is_blank, seen)), bool)
+        codes[blank[codes]] = len(seen)
     if not len(codes):
         raise InputError("There are no rows.")
     return codes

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from inducer._jit import Ints
 from inducer.algorithms.ensemble.sampling import draw_folds
@@ -20,7 +21,7 @@ def cv_splits(cv: Any, data: Training, seed: int) -> Iterator[tuple[Ints, Ints]]
     elif hasattr(cv, "split"):
         splits = cv.split(data.X, data.targets)
     else:
-        splits = ((_among_kept(learned, data), _among_kept(held, data)) for learned, held in cv)
+        splits = (_among_kept(split, data.kept) for split in cv)
     usable = False
     for learned, held in splits:
         if data.weights[learned].any() and data.weights[held].any():
@@ -30,10 +31,11 @@ def cv_splits(cv: Any, data: Training, seed: int) -> Iterator[tuple[Ints, Ints]]
         raise InputError("No split in cv has both rows to learn from and rows to score.")
 
 
-def _among_kept(rows: Any, data: Training) -> Ints:
+def _among_kept(split: Any, kept: NDArray[np.bool_]) -> tuple[Ints, Ints]:
     """The user numbers the rows as given, and those of weight zero have since been dropped."""
     try:
-        given = np.arange(len(data.kept))[np.asarray(rows) if len(rows) else []]
-    except (IndexError, TypeError) as error:
+        learned, held = (np.arange(len(kept))[np.asarray(rows) if len(rows) else []] for rows in split)
+    except (IndexError, TypeError, ValueError) as error:
         raise InputError(f"cv must list pairs of row indices ({error}).") from None
-    return (np.cumsum(data.kept) - 1)[given[data.kept[given]]]
+    places = np.cumsum(kept) - 1
+    return places[learned[kept[learned]]], places[held[kept[held]]]

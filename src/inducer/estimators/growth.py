@@ -37,23 +37,23 @@ REGRESSOR_CONSTRAINTS = {"criterion": [StrOptions({"squared_error"})]}
 
 
 def growth_rules(model: Any, data: Training) -> Rules:
-    """Sizes count weight. The smallest settings, which every row meets, set no limit however light the rows are."""
     total = float(data.weights.sum())
-
-    def size(setting: float, smallest: int) -> float:
-        rows = setting if isinstance(setting, Integral) else math.ceil(setting * total)
-        return rows * (1 - 1e-9) if rows > smallest else 0.0
-
     return Rules(
         n_classes=data.n_classes,
         criterion=_CRITERIA[model.criterion],
         max_depth=min(int(model.max_depth or UNLIMITED), UNLIMITED),
         max_leaves=min(int(model.max_leaf_nodes or UNLIMITED), UNLIMITED),
         max_columns=column_count(model.max_features, data.X.shape[1]),
-        min_leaf=float(max(size(model.min_samples_leaf, 1), model.min_weight_fraction_leaf * total * (1 - 1e-9))),
-        min_split=float(size(model.min_samples_split, 2)),
+        min_leaf=max(size_limit(model.min_samples_leaf, 1, total), model.min_weight_fraction_leaf * total * (1 - 1e-9)),
+        min_split=size_limit(model.min_samples_split, 2, total),
         min_gain=float(model.min_impurity_decrease * total),
     )
+
+
+def size_limit(setting: float, smallest: int, total: float) -> float:
+    """Sizes count weight. The smallest setting, which every row meets, sets no limit however light the rows are."""
+    rows = setting if isinstance(setting, Integral) else math.ceil(setting * total)
+    return float(rows) * (1 - 1e-9) if rows > smallest else 0.0
 
 
 def column_count(max_features: Any, n_columns: int) -> int:

@@ -10,7 +10,6 @@ values. `test` packs the column, the kind of test and the flags below; `cut` dep
 """
 
 from collections.abc import Iterator
-from copy import deepcopy
 from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
 
@@ -57,7 +56,15 @@ class Trees(NamedTuple):
         return len(self.starts) - 1
 
     def copy(self) -> "Trees":
-        return deepcopy(self)
+        per_node = self.nodes.copy(), self.weights.copy(), self.gains.copy()
+        return Trees(*per_node, self.values.copy(), self.routes.copy(), self.starts.copy(), self.n_pure)
+
+    def part(self, first: int, last: int) -> "Trees":
+        """A view of trees first to last - 1."""
+        starts = self.starts[first : last + 1]
+        nodes, values, routes = map(slice, starts[0], starts[-1])
+        per_node = self.nodes[nodes], self.weights[nodes], self.gains[nodes]
+        return Trees(*per_node, self.values[values], self.routes[routes], starts - starts[0], self.n_pure)
 
     def each(self) -> Iterator["Trees"]:
         """A view of each tree."""

@@ -15,20 +15,24 @@ from inducer._jit import (
     Floats,
     Floats2,
     Int32s2,
+    Ints,
     Matrix,
+    aligned,
     inline,
     kernel,
     subroutine,
     unsigned,
 )
-from inducer._simd import where
+from inducer._simd import load, splat, store, where
 from inducer._threads import parallel_map
 from inducer.algorithms.tree import nodes as format_
 from inducer.algorithms.tree.nodes import ConstNodes, Trees
+from inducer.algorithms.tree.sweep import MOST_SWEPT_NODES, SWEEP_ROWS, sweep
 
 _LANES = 8
 _BLOCK_CELLS = 1 << 14  # fits the second-level cache beside a small tree
-_SHARED_WALKS = 1 << 13
+_SHARED_WALKS = 1 << 15
+_WALKS_PER_TASK = 1 << 20
 _NO_BITS, _NO_SUMS, _NO_NODES = np.empty((0, 0), np.uint8), np.empty((0, 0)), np.empty((0, 0), np.int32)
 
 Lanes = tuple[int, int, int, int, int, int, int, int]
@@ -41,12 +45,13 @@ def leaves(trees: Trees, X: Matrix, n_threads: int) -> Int32s2:
     return found
 
 
-def sum_values(trees: Trees, X: Matrix, n_threads: int, skipped: Bytes2 = _NO_BITS) -> Floats2:
+def sum_values(trees: Trees, X: Matrix, n_threads: int, skipped: Bytes2 = _NO_BITS, n_outputs: int = 0) -> Floats2:
     """[rows, outputs]: the sum of the trees' answers, added in the order of the trees.
 
-    `skipped[tree]` has a bit, lowest first, for each row that the tree is not to answer.
+    `skipped[tree]` has a bit, lowest first, for each row that the tree is not to answer. Trees that answer with one
+    number take turns among `n_outputs`, if that is given.
     """
-    sums = np.zeros((len(X), trees.values.shape[1]))
+    sums = np.zeros((len(X), n_outputs or trees.values.shape[1]))
     _by_blocks(trees, X, skipped, sums, _NO_NODES, n_threads)
     return sums
 
@@ -54,88 +59,100 @@ def sum_values(trees: Trees, X: Matrix, n_threads: int, skipped: Bytes2 = _NO_BI
 def _by_blocks(trees: Trees, X: Matrix, skipped: Bytes2, sums: Floats2, found: Int32s2, n_threads: int) -> None:
     model, (n_rows, n_columns) = (trees.nodes, trees.routes, trees.starts, trees.values, trees.n_pure), X.shape
     if n_rows <= _LANES:
-        _walk_trees(*model, X, skipped, 0, np.empty(2 * _LANES * n_columns), sums, found)
+        _walk_trees(*model, X, skipped, 0, np.empty(2 * _LANES * n_columns), np.empty(_LANES, np.int64), sums, found)
         return
     if n_rows * trees.n_trees < _SHARED_WALKS:
         n_threads = 1
     # Each block loads every tree anew, so large trees want large blocks.
     cells = min(max(_BLOCK_CELLS, 8 * len(trees.nodes) // trees.n_trees), 32 * _BLOCK_CELLS)
     n_blocks = -(-n_rows * n_columns // (cells * n_threads)) * n_threads
-    size = -(-n_rows // (n_blocks * _LANES)) * _LANES
-    tiles = np.empty((n_threads, 2 * size * n_columns))
+    size = -(-n_rows // (n_blocks * SWEEP_ROWS)) * SWEEP_ROWS
+    tiles, ends = aligned(n_threads, 2 * size * n_columns, np.float64), aligned(n_threads, size, np.int64)
+    # A thread's task is several blocks, for a hand-over takes as long as a block of a small model.
+    step = size * max(1, min(_WALKS_PER_TASK // (size * trees.n_trees), n_blocks // n_threads))
 
     def run(first: int, worker: int) -> None:
-        rows = slice(first, first + size)
-        _walk_trees(*model, X[rows], skipped, first, tiles[worker], sums[rows], found[rows])
+        rows = slice(first, first + step)
+        _walk_trees(*model, X[rows], skipped, first, tiles[worker], ends[worker], sums[rows], found[rows])
 
-    parallel_map(run, range(0, n_rows, size), n_threads)
+    parallel_map(run, range(0, n_rows, step), n_threads)
 
 
 @kernel
 def _walk_trees(
     all_nodes: ConstNodes,
-    all_routes: ConstInt32s,
+    routes: ConstInt32s,
     starts: ConstInts2,
-    all_values: ConstFloats2,
+    values: ConstFloats2,
     n_pure: int,
     X: Matrix,
     skipped: Bytes2,
     first_row: int,
     tiles: Floats,
+    ends: Ints,
     sums: Floats2,
     found: Int32s2,
 ) -> None:
     """Note each row's last node in found[rows, trees], or if that is empty add its answers to sums[rows, outputs]."""
-    _fill_tiles(X, tiles)
-    for tree in range(len(starts) - 1):
-        nodes = all_nodes[starts[tree, 0] : starts[tree + 1, 0]]
-        values, routes, plain = (
-            all_values[starts[tree, 1] :],
-            all_routes[starts[tree, 2] :],
-            _only_thresholds(nodes, len(X)),
-        )
-        for first in range(0, len(X), _LANES):
-            ends = _walk(nodes, routes, tiles[2 * first * X.shape[1] :], plain)
-            for row in range(first, min(first + _LANES, len(X))):
-                end, bit = ends[row - first], first_row + row
-                if len(found):
-                    found[row, tree] = end
-                elif not (len(skipped) and skipped[tree, bit >> 3] >> (bit & 7) & 1):
-                    child = nodes[unsigned(end)]["child"]
-                    # A walk that stops early answers with that node's values.
-                    answer = where(child > 0, end, -child)
-                    if answer < n_pure:
-                        sums[unsigned(row), unsigned(answer)] += 1
-                    elif values.shape[1] == 1:
-                        sums[unsigned(row), 0] += values[unsigned(answer), 0]
-                    else:
-                        for output in range(values.shape[1]):
-                            sums[unsigned(row), output] += values[unsigned(answer - n_pure), output]
+    for first in range(0, len(X), len(ends)):
+        block = X[first : first + len(ends)]
+        _fill_tiles(block, min(len(ends), (len(block) + SWEEP_ROWS - 1) & -SWEEP_ROWS), tiles)
+        for tree in range(len(starts) - 1):
+            nodes = all_nodes[starts[tree, 0] : starts[tree + 1, 0]]
+            _find_ends(nodes, routes[starts[tree, 2] :], tiles, len(block), X.shape[1], ends)
+            for row in range(len(block) if len(found) else 0):
+                found[first + row, tree] = ends[row]
+            for row in range(len(block) if len(skipped) else 0):
+                bit = first_row + first + row
+                ends[row] = where(skipped[tree, bit >> 3] >> (bit & 7) & 1 == 1, -1, ends[row])
+            _add_answers(nodes, values[starts[tree, 1] :], n_pure, ends, tree, sums[first : first + len(ends)])
+
+
+@subroutine
+def _add_answers(nodes: ConstNodes, values: ConstFloats2, n_pure: int, ends: Ints, tree: int, sums: Floats2) -> None:
+    single = values.shape[1] == 1 and n_pure == 0
+    turn = unsigned(tree % max(1, sums.shape[1]))
+    for row in range(len(sums)):
+        if ends[row] < 0:
+            continue
+        child = nodes[unsigned(ends[row])]["child"]
+        answer = where(child > 0, ends[row], -child)  # a walk that stops early answers with that node's values
+        if single:
+            sums[row, turn] += values[unsigned(answer), 0]
+        elif answer < n_pure:
+            sums[row, unsigned(answer)] += 1
+        else:
+            for output in range(values.shape[1]):
+                sums[row, output] += values[unsigned(answer - n_pure), output]
 
 
 @inline
-def _fill_tiles(X: Matrix, tiles: Floats) -> None:
-    """The last row fills the spare lanes of the last tile."""
-    for first in range(0, len(X), _LANES):
-        for lane in range(_LANES):
-            row, at = X[unsigned(min(first + lane, len(X) - 1))], 2 * first * X.shape[1] + lane
-            for column in range(len(row)):
-                tiles[unsigned(at)], tiles[unsigned(at + _LANES)] = (
-                    row[column],
-                    where(np.isnan(row[column]), np.inf, row[column]),
-                )
-                at += 2 * _LANES
+def _fill_tiles(X: Matrix, n_lanes: int, tiles: Floats) -> None:
+    """The last row fills the spare lanes."""
+    for place in range(n_lanes):
+        row, at = X[unsigned(min(place, len(X) - 1))], 2 * (place & -_LANES) * X.shape[1] + (place & (_LANES - 1))
+        for column in range(len(row)):
+            tiles[unsigned(at + 2 * _LANES * column)] = row[column]
+    for at in range(0, 2 * n_lanes * X.shape[1], 2 * _LANES):
+        known = load(tiles, at, 8)
+        store(tiles, at + _LANES, where(known == known, known, splat(np.inf, 8)))
 
 
 @inline
-def _only_thresholds(nodes: ConstNodes, n_rows: int) -> bool:
-    """For a few rows it is not worth finding out."""
-    if n_rows * 16 < len(nodes):
-        return False
-    kinds = 0
-    for at in range(len(nodes)):
-        kinds |= nodes[at]["test"]
-    return kinds & format_.KIND == 0
+def _find_ends(nodes: ConstNodes, routes: ConstInt32s, tiles: Floats, n_rows: int, n_columns: int, ends: Ints) -> None:
+    kinds = format_.KIND
+    if n_rows * 16 >= len(nodes):  # for a few rows it is not worth finding out
+        kinds = 0
+        for at in range(len(nodes)):
+            kinds |= nodes[at]["test"] & format_.KIND
+    if len(nodes) <= MOST_SWEPT_NODES and n_rows > _LANES and not kinds & format_.LISTED:
+        for first in range(0, n_rows, SWEEP_ROWS):
+            sweep(nodes, tiles[2 * first * n_columns :], 2 * _LANES * n_columns, ends[first:])
+        return
+    for first in range(0, n_rows, _LANES):
+        reached = _walk(nodes, routes, tiles[2 * first * n_columns :], kinds == 0)
+        for place in range(_LANES):
+            ends[first + place] = reached[place]
 
 
 @subroutine

@@ -34,6 +34,7 @@ def are_sound(trees: Any, n_levels: Ints, n_outputs: int, *, single: bool = Fals
         and type(trees.n_pure) is int
         and trees.n_pure in (0, n_outputs)
         and all(np.isfinite(numbers).all() for numbers in (trees.values, trees.weights, trees.gains))
+        and bool((trees.weights >= 0).all())
         and (not single or (trees.n_trees == 1 and _has_all_values(trees)))
         and all(_is_tree(tree, n_levels) for tree in trees.each())
     )
@@ -78,6 +79,7 @@ def _routes_are_sound(tree: Trees, n_levels: Ints) -> bool:
     return bool(
         (n_children >= 2).all()
         and ((levels >= 0) & (levels < np.repeat(n_levels, n_listed))).all()
+        and ((np.diff(levels) > 0) | (np.diff(np.repeat(starts, n_listed)) != 0)).all()  # they are searched by halves
         and ((branches >= 0) & (branches < np.repeat(n_children, n_listed))).all()
         and ((others >= lowest) & (others < n_children[:, None])).all()
     )
