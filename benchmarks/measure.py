@@ -49,9 +49,8 @@ def race(
     score: tuple[str, Callable[[Any, Case], float]] = ("accuracy or R2", default_score),
 ) -> None:
     """Print a Markdown table. The first entrant is ours; each ratio is the fastest peer's time over ours."""
-    print(
-        f"\n{title}\n\n| Table | Rows x columns | Fit s | Fit | Predict | One row | {score[0]}, ours and peers' | Peak MB |"
-    )
+    header = ["Table", "Rows x columns", "Fit s", "Fit", "Predict", "One row", score[0], "Peak MB"]
+    print(f"\n{title}\n\n| {' | '.join(header)} |")
     print("|---" * 8 + "|")
     ratios = []
     for name in options.among(names):
@@ -75,7 +74,8 @@ def race(
         )
     if ratios:
         means = " | ".join(f"**{geometric_mean(column):.1f}x**" for column in zip(*ratios, strict=True))
-        print(f"| geometric mean | | | {means} | | |\n\nPeers, in order: {', '.join(peer.name for peer in peers)}.")
+        print(f"| geometric mean | | | {means} | | |")
+        print(f"\nScores and memory, in order: {', '.join(e.name for e in entrants)}.")
 
 
 def _measure(entrants: list[Entrant], score: Callable[[Any, Case], float], memory: bool) -> None:

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from inducer.errors import InputError as InputError
+    from inducer.estimators.boosting import GradientBoostingClassifier as GradientBoostingClassifier
+    from inducer.estimators.boosting import GradientBoostingRegressor as GradientBoostingRegressor
+    from inducer.estimators.c45 import C45Classifier as C45Classifier
     from inducer.estimators.forest import ExtraTreesClassifier as ExtraTreesClassifier
     from inducer.estimators.forest import ExtraTreesRegressor as ExtraTreesRegressor
     from inducer.estimators.forest import RandomForestClassifier as RandomForestClassifier
@@ -24,6 +27,8 @@ __version__ = "0.1.0"
 
 _EXPORTS = {
     "errors": ["InputError"],
+    "estimators.boosting": ["GradientBoostingClassifier", "GradientBoostingRegressor"],
+    "estimators.c45": ["C45Classifier"],
     "estimators.forest": [
         "ExtraTreesClassifier",
         "ExtraTreesRegressor",

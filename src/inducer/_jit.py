@@ -53,6 +53,12 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 _BUNDLES: dict[type, Bundle] = {}
 
 
+def aligned(n_rows: int, width: int, dtype: Any, allocate: Any = np.empty) -> NDArray[Any]:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    flat = allocate(n_rows * width + 16, dtype)
+    return flat[-flat.ctypes.data % 64 // flat.itemsize :][: n_rows * width].reshape(n_rows, width)
+
+
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     return cast(_Function, _Compiled(function, from_python=True))

@@ -5,7 +5,7 @@ A vector comes from `load` or `splat` and has the arithmetic and comparison oper
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 from llvmlite import ir
 from numba import config, types
@@ -23,6 +23,10 @@ class Vector(types.Type):
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes))
+
+
+Floats8 = Annotated[Any, Vector(types.float64, 8)]
+Int32s4 = Annotated[Any, Vector(types.int32, 4)]
 
 
 def _instruction(typer: Callable[..., Any]) -> Any:
@@ -70,6 +74,34 @@ def store(_: Any, items: Any, index: Any, vector: Any) -> Any:
         builder.store(arguments[2], address, align=1)
 
     return (types.void(items, index, vector), build) if vector.dtype == items.dtype else None
+
+
+@_instruction
+def load_part(_: Any, items: Any, index: Any, lanes: Any) -> Any:
+    """Like `load` from a float64 array, with zeros for whatever lies past its end."""
+    vector = Vector(items.dtype, lanes.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, size = context.get_value_type(vector), context.make_array(items)(context, builder, arguments[0]).nitems
+        places = ir.VectorType(size.type, vector.lanes)(list(range(vector.lanes)))
+        inside = builder.icmp_signed("<", places, _spread(builder, builder.sub(size, arguments[1]), vector.lanes))
+        address = _address(context, builder, signature, arguments, kind, 0)
+        return _call(
+            builder, f"llvm.masked.load.v{vector.lanes}f64.p0", kind, [address, cgutils.int32_t(8), inside, kind(None)]
+        )
+
+    return vector(items, types.intp, lanes), build
+
+
+@_instruction
+def prefetch(_: Any, items: Any, index: Any) -> Any:
+    """Start bringing items.flat[index] into the cache. Any index is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, cgutils.int8_t, 0)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *map(cgutils.int32_t, (0, 2, 1))])
+
+    return types.void(items, index), build
 
 
 @_instruction
@@ -123,8 +155,7 @@ def _reduction(combine: Callable[[Any, Any, Any, Any], Any]) -> Any:
         def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             lanes, half = arguments[0], vector.lanes // 2
             while half:
-                order = ir.VectorType(cgutils.int32_t, half)
-                halves = [builder.shuffle_vector(lanes, lanes, order(list(range(at, at + half)))) for at in (0, half)]
+                halves = [_shuffle(builder, lanes, lanes, list(range(at, at + half))) for at in (0, half)]
                 lanes, half = combine(builder, vector.dtype, *halves), half // 2
             return builder.extract_element(lanes, cgutils.int32_t(0))
 
@@ -152,6 +183,17 @@ def higher(_: Any, one: Any, other: Any) -> Any:
 
 
 @_instruction
+def multiply_add(_: Any, one: Any, other: Any, addend: Any) -> Any:
+    """one * other + addend for two float64 vectors and a scalar, in one instruction where there is one."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        operands = [*arguments[:2], _spread(builder, arguments[2], one.lanes)]
+        return _call(builder, f"llvm.fmuladd.v{one.lanes}f64", arguments[0].type, operands)
+
+    return one(one, one, types.float64), build
+
+
+@_instruction
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
     """Each lane as another NumPy type: Booleans and unsigned integers widen with zeros, and floats truncate."""
     result = Vector(dtype.instance_type, vector.lanes)
@@ -168,6 +210,47 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
         return getattr(builder, name)(arguments[0], context.get_value_type(result))
 
     return result(vector, dtype), build
+
+
+@_instruction
+def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
+    """The same bits as lanes of another type of the same width."""
+    result = Vector(dtype.instance_type, vector.lanes)
+    return result(vector, dtype), lambda context, builder, _, values: builder.bitcast(
+        values[0], context.get_value_type(result)
+    )
+
+
+def _shuffle(builder: Any, one: Any, other: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(one, other, ir.VectorType(cgutils.int32_t, len(order))(order))
+
+
+@_instruction
+def interleave(_: Any, one: Any, other: Any) -> Any:
+    """one[0], other[0], one[1], other[1], ..."""
+    order = [at + side for at in range(one.lanes) for side in (0, one.lanes)]
+    return Vector(one.dtype, len(order))(one, one), lambda context, builder, _, values: _shuffle(
+        builder, values[0], values[1], order
+    )
+
+
+@_instruction
+def join(_: Any, one: Any, other: Any) -> Any:
+    """The lanes of one, then those of the other."""
+    order = list(range(2 * one.lanes))
+    return Vector(one.dtype, len(order))(one, one), lambda context, builder, _, values: _shuffle(
+        builder, values[0], values[1], order
+    )
+
+
+@_instruction
+def every(_: Any, vector: Any, first: Any, step: Any) -> Any:
+    """vector[first::step], for constants."""
+    order = list(range(first.literal_value, vector.lanes, step.literal_value))
+    result = Vector(vector.dtype, len(order))
+    return result(vector, first, step), lambda context, builder, _, values: _shuffle(
+        builder, values[0], values[0], order
+    )
 
 
 @_instruction

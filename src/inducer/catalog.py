@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from inducer.estimators.base import Estimator
+from inducer.estimators.c45 import C45Classifier
 from inducer.estimators.forest import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -31,6 +32,7 @@ CATALOG: dict[str, Learner] = {
     "id3": Learner(
         {"classification": ID3Classifier}, [{"prune": "cv", "cv": 3, "criterion": "gain_ratio", "max_depth": 12}]
     ),
+    "c45": Learner({"classification": C45Classifier}, [{}, {"min_samples_leaf": 0.01}]),
     "forest": Learner(
         {"classification": RandomForestClassifier, "regression": RandomForestRegressor},
         [{"max_features": "sqrt"}, {"max_features": 0.4, "min_samples_leaf": 5}],

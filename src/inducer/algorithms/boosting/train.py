@@ -1,0 +1,98 @@
+"""From a table to a boosted model: its validation part, its level tables, its bins and its rounds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from inducer._jit import Floats, Ints, Matrix
+from inducer.algorithms.boosting.bins import bin_columns, find_edges
+from inducer.algorithms.boosting.boost import Boosted, Objective, Validation, boost
+from inducer.algorithms.boosting.layout import arrange
+from inducer.algorithms.boosting.levels import N_FOLDS, LevelTables, learn_tables
+from inducer.algorithms.boosting.losses import POISSON
+from inducer.algorithms.boosting.twins import twin_groups
+from inducer.algorithms.boosting.workspace import Settings
+from inducer.algorithms.ensemble.sampling import draw_validation
+
+_FEWEST_VALIDATED = 40
+_ROUNDS_WITHOUT_VALIDATION = 3.0  # over the learning rate
+
+
+class Rows(NamedTuple):
+    X: Matrix
+    targets: Floats
+    weights: Floats
+
+    def take(self, chosen: Ints) -> "Rows":
+        return Rows(self.X[chosen], self.targets[chosen], self.weights[chosen])
+
+
+class Plan(NamedTuple):
+    settings: Settings
+    n_rounds: int
+    max_bins: int
+    most_levels: int  # a category with more gets level tables
+    validation_share: float  # 0 for no validation part
+    refit: bool  # once validation has found the number of rounds, learn from all rows
+    patience: int
+    tolerance: float
+
+
+def train(
+    rows: Rows, n_levels: Ints, objective: Objective, plan: Plan, validation: Rows | None, seed: int, n_threads: int
+) -> tuple[LevelTables, Boosted]:
+    draws = plan.validation_share or plan.settings.row_share < 1 or (n_levels > plan.most_levels).any()
+    groups = twin_groups(rows.X, n_levels, rows.weights, n_threads) if draws else np.empty(0, np.int64)
+
+    def fit(rows: Rows, groups: Ints, validation: Rows | None, n_rounds: int) -> tuple[LevelTables, Boosted]:
+        return _fit(rows, groups, n_levels, objective, plan._replace(n_rounds=n_rounds), validation, seed, n_threads)
+
+    if validation is not None or not plan.validation_share:
+        return fit(rows, groups, validation, plan.n_rounds)
+    labels = np.zeros(groups.max() + 1)
+    np.maximum.at(labels, groups, rows.targets)
+    held = draw_validation(labels, np.ones(len(labels)), objective.n_classes > 0, plan.validation_share, seed)[groups]
+    kept = np.flatnonzero(~held)
+    if (
+        not held.any()
+        or (plan.refit and len(labels) < _FEWEST_VALIDATED)
+        or not _can_learn(objective, rows.targets[kept])
+    ):
+        n_rounds = int(_ROUNDS_WITHOUT_VALIDATION / plan.settings.learning_rate) + 1 if plan.refit else plan.n_rounds
+        return fit(rows, groups, None, min(n_rounds, plan.n_rounds))
+    tables, stopped = fit(rows.take(kept), groups[kept], rows.take(np.flatnonzero(held)), plan.n_rounds)
+    if not plan.refit:
+        return tables, stopped
+    # More rows bear more rounds.
+    n_rounds = round(stopped.trees.n_trees / len(stopped.baseline) / (1 - plan.validation_share))
+    tables, refitted = fit(rows, groups, None, n_rounds)
+    return tables, refitted._replace(validation_losses=stopped.validation_losses)
+
+
+def _can_learn(objective: Objective, targets: Floats) -> bool:
+    return objective.loss != POISSON or bool(targets.any())
+
+
+def _fit(
+    rows: Rows,
+    groups: Ints,
+    n_levels: Ints,
+    objective: Objective,
+    plan: Plan,
+    held: Rows | None,
+    seed: int,
+    n_threads: int,
+) -> tuple[LevelTables, Boosted]:
+    folds = np.random.default_rng(seed).permutation(groups.max(initial=0) + 1)[groups] % N_FOLDS
+    tables, X = learn_tables(rows.X, n_levels, rows.targets, rows.weights, objective.n_classes, folds, plan.most_levels)
+    edges = find_edges(X, tables.widen_levels(n_levels), rows.weights, plan.max_bins, n_threads)
+    bins, validation = bin_columns(X, edges, n_threads), None
+    if held is not None:
+        bins = np.concatenate([bins, bin_columns(tables.widen(held.X), edges, n_threads)], axis=1)
+        validation = Validation(held.targets, held.weights, plan.patience, plan.tolerance)
+    directions = np.pad(plan.settings.directions, (0, X.shape[1] - len(n_levels)))
+    settings, layout = plan.settings._replace(directions=directions), arrange(bins, edges, n_threads)
+    del X
+    return tables, boost(
+        layout, objective, rows.targets, rows.weights, groups, settings, plan.n_rounds, seed, n_threads, validation
+    )

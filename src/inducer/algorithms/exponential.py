@@ -1,0 +1,25 @@
+"""The exponential of eight numbers at once, several times as fast as eight calls of the system's."""
+
+import math
+
+import numpy as np
+
+from inducer._jit import inline
+from inducer._simd import Floats8, higher, lower, multiply_add, reinterpret, splat
+
+_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest whole number in the low bits
+_LOG_2 = math.log(2)
+
+
+@inline
+def exp(x: Floats8) -> Floats8:
+    """2 ** k * exp(r) with |r| <= log(2) / 2, good to 12 digits. Arguments are held within 700 of zero."""
+    x = lower(higher(x, splat(-700.0, 8)), splat(700.0, 8))
+    shifted = x * (1 / _LOG_2) + _ROUNDER
+    r = x - (shifted - _ROUNDER) * _LOG_2
+    square = r * r
+    even = multiply_add(multiply_add(splat(1 / 3628800, 8), square, 1 / 40320), square, 1 / 720)
+    odd = multiply_add(multiply_add(splat(1 / 362880, 8), square, 1 / 5040), square, 1 / 120)
+    even = multiply_add(multiply_add(multiply_add(even, square, 1 / 24), square, 1 / 2), square, 1.0)
+    series = even + r * multiply_add(multiply_add(odd, square, 1 / 6), square, 1.0)
+    return series * reinterpret((reinterpret(shifted, np.int64) + 1023) << 52, np.float64)
