@@ -87,6 +87,7 @@ class _Forest(Estimator):
             X, columns, data.targets, data.weights, rules, bootstrap, seeds, self._n_threads, keep_bags=keep_bags
         )
         self.trees_: Trees = forest.trees
+        self.seeds_ = seeds  # the out-of-bag bound redraws the bags from them
         if self.oob_score:
             self._score_out_of_bag(forest, data)
 
