@@ -111,6 +111,14 @@ def test_a_target_that_cannot_be_fitted_is_refused(y):
         DecisionTreeRegressor().fit([[0], [1]], y)
 
 
+@pytest.mark.parametrize(
+    ("y", "message"), [([1, "1"], "mix text and numbers"), ([0.5, 1], "continuous"), ([[0, 1], [1, 0]], "one target")]
+)
+def test_labels_that_are_not_classes_are_refused(y, message):
+    with pytest.raises(InputError, match=message):
+        DecisionTreeClassifier().fit([[0], [1]], y)
+
+
 @pytest.mark.parametrize("model", TREES, ids=repr)
 @pytest.mark.parametrize("colour", ["green", None])
 def test_an_unseen_colour_gets_the_mix_of_the_node(model, colour):

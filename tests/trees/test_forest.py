@@ -112,6 +112,17 @@ def test_out_of_bag_answers_come_from_the_trees_that_left_the_row_out(cls, weigh
     assert forest.oob_score_ == pytest.approx(score) == forest.describe().facts["out-of-bag score"]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("weights", [None, np.arange(300) % 2 + 1])
+def test_a_class_weight_multiplies_a_bag_and_does_not_keep_its_class_in_every_one(weights):
+    frame, y = table_for(RandomForestClassifier)
+    forest = RandomForestClassifier(100, class_weight={3: 20}, oob_score=True, random_state=0).fit(frame, y, weights)
+    bag = bags_of(forest, np.ones(len(y)) if weights is None else weights.astype(float))[0]
+    assert forest.trees_.weights[0] == bag @ np.where(y == 3, 20, 1)
+    assert np.isfinite(forest.oob_decision_function_).all()
+    assert forest.oob_score_ == accuracy_score(y, forest.oob_decision_function_.argmax(axis=1), sample_weight=weights)
+
+
 def test_the_out_of_bag_score_may_be_any_function():
     frame, y = table_for(RandomForestRegressor)
     forest = RandomForestRegressor(40, oob_score=lambda truth, guess: abs(truth - guess).max(), random_state=0)

@@ -137,11 +137,18 @@ def test_subsets_of_levels_are_as_good_as_brute_force(criterion, n_classes, n_le
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
-def test_many_levels_and_many_classes_are_sorted_out_with_one_leaf_a_class(criterion):
+@pytest.mark.parametrize("n_classes", [11, 50])
+def test_many_levels_and_many_classes_are_sorted_out_with_one_leaf_a_class(criterion, n_classes):
     codes = np.random.default_rng(0).integers(0, 400, 2000)
-    frame, y = pd.DataFrame({"shop": category(codes)}), codes * 7 % 11
+    frame, y = pd.DataFrame({"shop": category(codes)}), codes * 7 % n_classes
     model = new_tree(criterion).fit(frame, y)
-    assert (model.score(frame, y), model.get_n_leaves()) == (1, 11)
+    assert (model.score(frame, y), model.get_n_leaves()) == (1, n_classes)
+
+
+def test_among_very_many_classes_the_commonest_is_split_off_first():
+    codes = np.r_[np.arange(60), [58] * 40]
+    stump = DecisionTreeClassifier(max_depth=1).fit(pd.DataFrame({"shop": category(codes)}), codes)
+    assert "shop = v00058: 58 (41 rows, 100%)" in stump.to_text()
 
 
 @pytest.mark.parametrize("n_levels", [255, 256, 700])

@@ -98,11 +98,11 @@ def test_a_tree_ten_thousand_levels_deep(tmp_path):
     assert len(repr(model.describe()).splitlines()) < 170
 
 
-def peak_memory(model, X, y):
+def peak_memory(model, X, y, weights=None):
     model.fit(X[:50], y[:50])  # compiling is not the fit's memory
     tracemalloc.start()
     try:
-        model.fit(X, y)
+        model.fit(X, y, weights)
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -114,6 +114,11 @@ def test_memory_does_not_grow_with_the_square_of_the_levels():
     assert peak_memory(ID3Classifier(n_jobs=2), frame, rng.integers(0, 2, 12_000)) < 20e6
 
 
+def test_columns_of_many_levels_do_not_fill_a_multiway_tree_with_empty_leaves():
+    frame, y = random_table(0, 5000, [250] * 3, 9)
+    assert ID3Classifier().fit(frame, y).get_n_nodes() < 2 * len(y)
+
+
 def test_a_forest_keeps_no_row_of_shares_for_a_pure_leaf():
     X = np.random.default_rng(0).random((2000, 3))
     forest = RandomForestClassifier(5, n_jobs=1, random_state=0)
@@ -121,8 +126,9 @@ def test_a_forest_keeps_no_row_of_shares_for_a_pure_leaf():
     assert forest.trees_.values.size == 0
 
 
-def test_huge_whole_weights_take_no_more_memory_than_small_ones():
+def test_huge_whole_weights_bring_a_warning_and_take_no_more_memory():
     X, y = np.arange(100.0)[:, None], np.arange(100) // 50
-    forest = RandomForestClassifier(3, criterion="entropy", class_weight={0: 10**12, 1: 10**12}, random_state=0)
-    assert peak_memory(forest, X, y) < 5e6
+    forest = RandomForestClassifier(3, criterion="entropy", random_state=0)
+    with pytest.warns(UserWarning, match="divide them by their mean"):
+        assert peak_memory(forest, X, y, 10**12) < 5e6
     assert forest.score(X, y) == 1

@@ -46,6 +46,7 @@ class Training(NamedTuple):
     n_classes: int  # 0 for regression
     kept: NDArray[np.bool_]  # which of the given rows these are
     table: Table
+    repeats: Floats | None = None  # the sample weights alone, if `weights` also hold class weights
 
 
 class Estimator(BaseEstimator):
@@ -135,7 +136,8 @@ class Estimator(BaseEstimator):
         if not self.schema_.features:
             raise InputError("No column can be learned from: each is an id, a constant or free text.")
         n_classes = len(getattr(self, "classes_", ()))
-        return Training(self._encode(table), self._n_levels, targets, weights, n_classes, kept, table)
+        repeats = encode_weights(sample_weight, len(kept))[kept] if getattr(self, "class_weight", None) else None
+        return Training(self._encode(table), self._n_levels, targets, weights, n_classes, kept, table, repeats)
 
     def _encode(self, X: Any) -> Matrix:
         self._require_fitted()

@@ -1,5 +1,6 @@
 """Random forests and extremely randomised trees."""
 
+import warnings
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -81,7 +82,13 @@ class _Forest(Estimator):
         # Random cuts read the values themselves, a column at a time, and need no ranks.
         X = np.asfortranarray(data.X) if self._random_cuts else data.X
         columns = rank_columns(X, data.n_levels, self._n_threads, numbers=not self._random_cuts)
-        bootstrap = Bootstrap(data.weights, self.max_samples) if self.bootstrap else None
+        bootstrap = Bootstrap(data.weights, self.max_samples, data.repeats) if self.bootstrap else None
+        if bootstrap and bootstrap.is_swamped:
+            warnings.warn(
+                "Whole-number weights count as repeated rows, and these are so large that each tree gets nearly every "
+                "row. If they only say how much a row matters, divide them by their mean.",
+                stacklevel=4,
+            )
         seeds, keep_bags = self._seeds(self.n_estimators), bool(self.oob_score)
         forest = grow_forest(
             X, columns, data.targets, data.weights, rules, bootstrap, seeds, self._n_threads, keep_bags=keep_bags

@@ -34,4 +34,5 @@ def record_out_of_bag(model: Any, data: Training, sums: Floats2, votes: Ints) ->
         model.oob_score_ = float(model.oob_score(truth, model._labels(outputs)))
     else:
         score = accuracy_score if data.n_classes else r2_score
-        model.oob_score_ = float(score(truth, model._labels(outputs), sample_weight=data.weights[answered]))
+        weights = data.weights if data.repeats is None else data.repeats
+        model.oob_score_ = float(score(truth, model._labels(outputs), sample_weight=weights[answered]))

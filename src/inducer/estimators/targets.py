@@ -20,8 +20,11 @@ def as_vector(y: Any, n_rows: int, owner: str) -> NDArray[Any]:
     if y is None:
         raise InputError(f"{owner} requires y to be passed, but the target y is None.")
     vector = np.asarray(y)
-    if vector.dtype.kind in "US" and isinstance(y, list | tuple):  # NumPy spells a NaN among words as "nan"
-        _refuse_blanks(np.array(y, object).ravel())
+    if vector.dtype.kind == "U" and isinstance(y, list | tuple):  # NumPy spells a number or NaN among words as a word
+        given = np.array(y, object)
+        vector = vector if all(isinstance(label, str) for label in given.flat) else given
+    if vector.ndim == 0 or vector.shape[1:] not in ((), (1,)):
+        raise InputError(f"y should be a 1d array, got shape {vector.shape}. {owner} learns one target at a time.")
     if vector.ndim != 1:
         vector = column_or_1d(vector, warn=True)
     if vector.dtype.kind == "c":

@@ -13,13 +13,14 @@ class Bootstrap:
     """Draws rows with replacement.
 
     Whole-number weights are frequencies: a row of weight 3 is drawn as three rows would be. Other weights multiply
-    the counts of a uniform draw.
+    the counts of a uniform draw. If only a factor of the weights says how often a row occurs, that is `repeats`.
     """
 
-    def __init__(self, weights: Floats, max_samples: int | float | None) -> None:
+    def __init__(self, weights: Floats, max_samples: int | float | None, repeats: Floats | None = None) -> None:
         self._weights, self._unweighted = weights, bool((weights == 1).all())
-        total = weights.sum()
-        self._frequencies = not self._unweighted and total < _MOST_DRAWS and bool((weights == np.rint(weights)).all())
+        self._repeats = repeats = weights if repeats is None else repeats
+        total = repeats.sum()
+        self._frequencies = bool(total < _MOST_DRAWS and (repeats != 1).any() and (repeats == np.rint(repeats)).all())
         population = int(total) if self._frequencies else len(weights)
         if isinstance(max_samples, float | np.floating):
             max_samples = max(1, int(max_samples * population))
@@ -28,11 +29,19 @@ class Bootstrap:
     def draw(self, seed: int) -> Floats:
         """Each row's weight in one sample; 0 for the rows left out of the bag."""
         if self._frequencies:
-            shares = self._weights / self._weights.sum()
-            return np.random.default_rng(seed).multinomial(self._n_draws, shares).astype(np.float64)
+            drawn = np.random.default_rng(seed).multinomial(self._n_draws, self._repeats / self._repeats.sum())
+            return drawn.astype(np.float64) if self._repeats is self._weights else self._weights / self._repeats * drawn
         counts = np.empty(len(self._weights))
         count_draws(counts, self._n_draws, seed)
         return counts if self._unweighted else counts * self._weights
+
+    @property
+    def is_swamped(self) -> bool:
+        """Whether the frequencies are so large that bags leave out almost nothing, and so hardly differ."""
+        if not self._frequencies:
+            return False
+        shares = self._repeats / self._repeats.sum()
+        return bool(shares @ np.exp(-self._n_draws * shares) < 0.005)
 
 
 def _shuffled(targets: Floats, weights: Floats, stratified: bool, seed: int) -> Ints:

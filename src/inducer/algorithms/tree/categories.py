@@ -9,9 +9,10 @@ from inducer.algorithms.tree.scoring import Cut, bin_weight, multiway_gain, scan
 from inducer.algorithms.tree.sorting import FEW_ROWS_KEYS, INDEX, KEY_SHIFT, bin_stride, fill_bins, sort_keys
 from inducer.algorithms.tree.splits import Split, binary_split, no_split
 from inducer.algorithms.tree.summary import TIE, Summary
-from inducer.algorithms.tree.workspace import Rules, Sample, Scratch
+from inducer.algorithms.tree.workspace import VARIANCE, Rules, Sample, Scratch
 
 _EVERY_SUBSET_LEVELS = 8
+_ORDERING_CLASSES = 32  # each costs a scan of all the levels and classes
 EVERY_BRANCH_LEVELS = 255  # beyond this, a multiway split has children only for the levels present
 
 
@@ -44,7 +45,7 @@ def split_in_two(
     """Put the levels in order, and cut that order as if it were a number's.
 
     The order of mean target holds the best subset for a number or two classes (Breiman et al., 1984). With more
-    classes, every subset of a few levels is tried, and otherwise the order of each class's share.
+    classes, every subset of a few levels is tried, and otherwise the order of each common class's share.
     """
     every_subset = node.n_classes > 2 and len(used) <= _EVERY_SUBSET_LEVELS and not rules.sampled
     first, last = 0, 1
@@ -62,8 +63,12 @@ def split_in_two(
         if every_subset:
             for i in range(len(used)):
                 scratch.keys[i] = (attempt >> i) & 1
+        elif last - first > _ORDERING_CLASSES and _rank_of_class(node, scratch, attempt) >= _ORDERING_CLASSES:
+            continue
         else:
             _key_by_mean(node, scratch, used, attempt if node.n_classes else 1)
+            if last - first > 1 and rules.criterion != VARIANCE:
+                _break_ties_by_class(node, scratch, used)
         sort_keys(scratch, len(used), FEW_ROWS_KEYS)
         for i in range(len(used)):
             bins[i] = used[scratch.order[i] & INDEX]
@@ -74,6 +79,15 @@ def split_in_two(
                 scratch.branches[scratch.levels[bins[i]]] = i > cut.last
     split = binary_split(node, column, best, 0.0, False)
     return Split(split.column, split.bar - chance, split.gain, 0.0, split.missing_right, split.left, 0, 2)
+
+
+@inline
+def _rank_of_class(node: Summary, scratch: Scratch, label: int) -> int:
+    """How many of the node's classes are heavier, or as heavy and earlier."""
+    totals, rank = scratch.totals, 0
+    for other in range(node.n_classes):
+        rank += (totals[other] > totals[label]) | ((totals[other] == totals[label]) & (other < label))
+    return rank
 
 
 @inline
@@ -88,6 +102,16 @@ def _key_by_mean(node: Summary, scratch: Scratch, used: Uint32s, cell: int) -> N
         scratch.keys[i] = int((means[i] - low) * scale + 0.4)
 
 
+@inline
+def _break_ties_by_class(node: Summary, scratch: Scratch, used: Uint32s) -> None:
+    """Entropy likes even cuts, which fall among the levels that lack the ordering class. Keep like ones together."""
+    for i in range(len(used)):
+        weights, commonest = scratch.table[used[i] * bin_stride(node) :], 0
+        for label in range(node.n_classes):
+            commonest = label if weights[label] > weights[commonest] else commonest
+        scratch.keys[i] = scratch.keys[i] & -1024 | commonest & 1023
+
+
 @subroutine
 def split_by_level(node: Summary, scratch: Scratch, used: Uint32s, column: int, n_levels: int, bar: float) -> Split:
     """One child for each level, and a last one for missing values if the node has any."""
@@ -98,7 +122,8 @@ def split_by_level(node: Summary, scratch: Scratch, used: Uint32s, column: int, 
     if not gain > bar:
         return no_split(bar)
     any_missing = signed(scratch.levels[used[0]] == 0)
-    every_level = n_levels <= EVERY_BRANCH_LEVELS
+    # In small nodes, empty leaves would be nearly all of the tree.
+    every_level = n_levels <= min(EVERY_BRANCH_LEVELS, 8 * len(used))
     n_children = n_levels + any_missing if every_level else len(used)
     for i in range(len(used)):
         code = signed(scratch.levels[used[i]])

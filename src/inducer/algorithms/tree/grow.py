@@ -147,8 +147,8 @@ def split_node(
         cut, saw_missing = branch_on_number(X, columns, rows, split, rules, scratch.keys)
         kind, missing_right = nodes.NUMBER, split.missing_right if saw_missing else heavier_right
     else:
+        gather_codes(columns, split.column, rows, scratch.keys)
         codes = scratch.keys[: len(rows)]
-        gather_codes(columns, split.column, rows, codes)
         if rules.random_cuts:
             branch_at_random(codes, split, seed, scratch.branches)
         if rules.leaves_only and n_levels <= nodes.MASK_LEVELS and not rules.multiway:

@@ -30,7 +30,8 @@ from inducer.algorithms.tree.nodes import ConstNodes, Trees
 from inducer.algorithms.tree.sweep import MOST_SWEPT_NODES, SWEEP_ROWS, sweep
 
 _LANES = 8
-_BLOCK_CELLS = 1 << 14  # fits the second-level cache beside a small tree
+_FEW_ROWS = 2  # these are quicker one by one
+_BLOCK_CELLS = 1 << 13  # fits the second-level cache beside a small tree
 _SHARED_WALKS = 1 << 15
 _WALKS_PER_TASK = 1 << 20
 _NO_BITS, _NO_SUMS, _NO_NODES = np.empty((0, 0), np.uint8), np.empty((0, 0)), np.empty((0, 0), np.int32)
@@ -140,6 +141,13 @@ def _fill_tiles(X: Matrix, n_lanes: int, tiles: Floats) -> None:
 
 @inline
 def _find_ends(nodes: ConstNodes, routes: ConstInt32s, tiles: Floats, n_rows: int, n_columns: int, ends: Ints) -> None:
+    if n_rows <= _FEW_ROWS:
+        for row in range(n_rows):
+            at, before = 0, -1
+            while at > before:
+                at, before = _any_step(nodes, routes, tiles, at, row), at
+            ends[row] = at
+        return
     kinds = format_.KIND
     if n_rows * 16 >= len(nodes):  # for a few rows it is not worth finding out
         kinds = 0
