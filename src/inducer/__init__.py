@@ -18,8 +18,16 @@ if TYPE_CHECKING:
     from inducer.estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
     from inducer.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
     from inducer.estimators.tree import ID3Classifier as ID3Classifier
+    from inducer.guarantees.certificate import certify as certify
+    from inducer.guarantees.conformal import calibrate as calibrate
+    from inducer.guarantees.conformal import predict_interval as predict_interval
+    from inducer.guarantees.conformal import predict_set as predict_set
+    from inducer.guarantees.occam import occam_bound as occam_bound
+    from inducer.guarantees.rows import NoGuarantee as NoGuarantee
+    from inducer.guarantees.tandem import tandem_bound as tandem_bound
     from inducer.modelfile import load as load
     from inducer.modelfile import save as save
+    from inducer.selection.outlook import more_rows as more_rows
     from inducer.table import Table as Table
     from inducer.table import read_table as read_table
 
@@ -36,7 +44,13 @@ _EXPORTS = {
         "RandomForestRegressor",
     ],
     "estimators.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor", "ID3Classifier"],
+    "guarantees.certificate": ["certify"],
+    "guarantees.conformal": ["calibrate", "predict_interval", "predict_set"],
+    "guarantees.occam": ["occam_bound"],
+    "guarantees.rows": ["NoGuarantee"],
+    "guarantees.tandem": ["tandem_bound"],
     "modelfile": ["load", "save"],
+    "selection.outlook": ["more_rows"],
     "table": ["Table", "read_table"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -14,7 +14,18 @@ INDUCER = [sys.executable, "-m", "inducer"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes, terminals and signals")
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["fit", "--help"], ["inspect", "data.csv"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--help"],
+        ["fit", "--help"],
+        ["inspect", "data.csv"],
+        ["theory", "samples", "--hypotheses", "10", "--epsilon", "0.1"],
+        ["theory", "bound", "--errors", "1", "--examples", "10"],
+        ["theory", "vc", "circles"],
+        ["theory", "version-space", "data.csv", "--target", "churn"],
+    ],
+)
 def test_quick_commands_import_nothing_slow(arguments, frame, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "inducer", *arguments]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)

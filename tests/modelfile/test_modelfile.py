@@ -15,8 +15,8 @@ from sklearn.tree import DecisionTreeClassifier as ForeignTree
 from inducer import DecisionTreeClassifier, InputError, RandomForestClassifier, load, save
 from inducer.catalog import CATALOG
 from inducer.errors import ModelFileError
-from inducer.modelfile import load_with_card, write_model
-from inducer.selection.apply import evaluate_table
+from inducer.modelfile import write_model
+from inducer.selection.apply import evaluate_table, predict_table
 from inducer.selection.job import run_job
 from inducer.selection.options import JobOptions
 from inducer.table import as_table
@@ -40,7 +40,7 @@ def tree():
 def job_file():
     result = run_job(as_table(FRAME), JobOptions("churn", learners=["tree"]))
     stream = io.BytesIO()
-    write_model(stream, result.model, result.card)
+    write_model(stream, result.model)
     return stream.getvalue()
 
 
@@ -148,6 +148,9 @@ def test_only_our_fitted_models_are_saved(model, words, path):
         (lambda m: m["model"]["state"].pop("schema_"), "Cannot load"),
         (lambda m: m["model"]["state"].update(extra_={"type": "array", "number": 0}), "missing"),
         (lambda m: m["card"]["fields"].update(prior=[]), "do not match"),
+        (lambda m: m["conformal"]["fields"].update(classes=["yes"]), "do not match"),
+        (lambda m: m["conformal"]["fields"].update(scores=[0.5]), "do not match"),
+        (lambda m: m["model"]["state"].update(conformal_=1), "not part of a fitted model"),
     ],
 )
 def test_an_altered_manifest_is_refused(change, words, job_file, path):
@@ -192,14 +195,15 @@ def slots(node):
 @given(st.data())
 def test_any_altered_value_is_refused_or_harmless(job_file, tmp_path_factory, data):
     def change(manifest):
-        places = [*slots(manifest["model"]["state"]), *slots(manifest["card"])]
+        places = [*slots(manifest["model"]["state"]), *slots(manifest["card"]), *slots(manifest["conformal"])]
         container, key = places[data.draw(st.integers(0, len(places) - 1))]
         container[key] = data.draw(st.sampled_from([None, True, -1, 0, 1, 10**9, 0.5, "", "x", [], [[]], {}]))
 
     path = tmp_path_factory.getbasetemp() / "altered.inducer"
     write_with_manifest(path, job_file, change)
     try:
-        evaluation = evaluate_table(*load_with_card(path), as_table(FRAME))
+        evaluation = evaluate_table(load(path), as_table(FRAME))
+        predict_table(load(path), as_table(FRAME), coverage=0.8)
     except InputError:
         return
     assert 0 <= evaluation.assessment.scores["accuracy"] <= 1

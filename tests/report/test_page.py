@@ -57,12 +57,32 @@ def test_users_text_stays_literal():
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [({"holdout": 0}, "This is an estimate"), ({"refit": True}, "untested"), ({"weight": "age"}, "no error bound")],
+    [({"holdout": 0}, "This is an estimate, with no bound"), ({"refit": True}, "untested"), ({}, "no error bound")],
 )
 def test_the_verdict_claims_no_bound_that_it_lacks(options, words):
-    text = Page(customers(), "churn", **options).text
+    text = Page(customers(), "churn", weight="age", **options).text
     assert words in text
     assert "at most" not in text
+
+
+@pytest.mark.parametrize(("options", "words"), [({"holdout": 0}, "This is an estimate"), ({"refit": True}, "untested")])
+def test_an_untested_tree_claims_only_its_own_occam_bound(options, words):
+    page = Page(customers(1500), "churn", **options)
+    assert words in page.text
+    assert "By the Occam bound" in page.text
+    assert "at most" not in page.text.replace(str(page.result.training_bound), "")
+
+
+def test_a_vacuous_bound_is_called_so():
+    text = Page(customers(40), "churn").text
+    assert "is vacuous here" in text
+    assert "at most" not in text
+
+
+def test_class_bounds_and_the_outlook_are_shown():
+    page = Page(customers(), "churn", more_rows=True)
+    assert all(words in page.text for words in ["Error bound for each class", "Would more rows help?", "forecast"])
+    assert ElementTree.fromstring(base64.b64decode(page.links[-1].partition(",")[2])).tag.endswith("svg")
 
 
 def test_a_useless_model_is_called_no_better():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from inducer import DecisionTreeClassifier, DecisionTreeRegressor, InputError
+from inducer import DecisionTreeClassifier, DecisionTreeRegressor, InputError, tandem_bound
 from inducer.catalog import CATALOG, Learner
 from inducer.selection.apply import evaluate_table, predict_table
 from inducer.selection.job import run_job
@@ -77,7 +77,7 @@ def test_the_certificate_holds_on_fresh_rows():
 
 def test_intervals_cover_nine_in_ten_fresh_rows():
     result, fresh = job(customers(3000), "spend"), customers(5000, seed=1)
-    columns = dict(predict_table(result.model, result.card, as_table(fresh)).columns)
+    columns = dict(predict_table(result.model, as_table(fresh)).columns)
     assert np.mean((columns["lower"] <= fresh.spend) & (fresh.spend <= columns["upper"])) == pytest.approx(
         0.9, abs=0.03
     )
@@ -159,7 +159,7 @@ def test_a_class_with_one_row_among_sorted_labels(others, seed):
     result = job(frame, seed=seed, holdout=0.5)
     (finding,) = result.findings
     assert (finding.kind, "'lonely'" in finding.message) == ("rare_class", True)
-    assert "p_lonely" in dict(predict_table(result.model, result.card, as_table(frame)).columns)
+    assert "p_lonely" in dict(predict_table(result.model, as_table(frame)).columns)
 
 
 def test_a_failing_learner_is_listed_with_its_reason(monkeypatch):
@@ -181,9 +181,7 @@ def test_a_test_file_is_the_holdout_less_any_training_rows():
     train, fresh = customers(), customers(80, seed=1)
     result = job(train, test=pd.concat([fresh, train[:40]]))
     assert (result.rows.train, result.rows.holdout, result.trial.certificate.n) == (300, 120, 80)
-    assert (
-        result.trial.assessment.scores == evaluate_table(result.model, result.card, as_table(fresh)).assessment.scores
-    )
+    assert result.trial.assessment.scores == evaluate_table(result.model, as_table(fresh)).assessment.scores
     with pytest.raises(InputError, match="tests nothing"):
         job(train, test=train)
 
@@ -197,7 +195,42 @@ def test_whole_number_classes_stay_numbers_in_the_model():
 def test_a_model_fitted_on_an_array_is_evaluated_by_position(model, target):
     frame = customers()[[target, "age"]]
     fitted = clone(model).set_params(max_depth=2).fit(frame[["age"]].to_numpy(), frame[target])
-    scores = evaluate_table(fitted, None, as_table(frame), target).assessment.scores
+    scores = evaluate_table(fitted, as_table(frame), target).assessment.scores
     assert scores.get("accuracy", scores.get("r2")) == pytest.approx(
         fitted.score(frame[["age"]].to_numpy(), frame[target])
     )
+
+
+def test_a_refitted_model_gets_nothing_from_the_holdout():
+    frame = customers(1000)
+    tested, refitted = job(frame).as_json(), job(frame, refit=True).as_json()
+    assert (tested["training_bound"], tested["prediction_set"]["n"]) == (None, 200)
+    assert (refitted["certificate"], refitted["prediction_set"]["n"]) == (None, 800)
+    assert refitted["training_bound"]["details"]["n"] == 1000
+
+
+@pytest.mark.parametrize("option", [{"weight": "age"}, {"group": "plan"}, {"time": "age"}])
+def test_no_training_bound_where_rows_are_not_alike(option):
+    assert job(customers(), holdout=0, **option).training_bound is None
+
+
+def test_a_training_bound_from_copies_is_relabelled():
+    bound = job(pd.concat([noise()] * 3), holdout=0).training_bound
+    assert (bound.details["n"], "600 copied rows" in bound.caveat) == (300, True)
+
+
+def test_a_chosen_forest_pays_for_its_rivals():
+    frame = customers(1500).assign(churn=lambda f: f.age > 50)
+    result = job(frame, holdout=0, learners=["forest"], params={"n_estimators": 5})
+    n_candidates = len(result.comparison.leaderboard)
+    alone = tandem_bound(result.model, frame, frame.churn.astype(str), 0.05 / n_candidates)
+    assert n_candidates > 1
+    assert (result.training_bound.error_at_most, result.training_bound.confidence) == (alone.error_at_most, 0.95)
+
+
+def test_the_outlook_neither_sees_the_holdout_nor_changes_the_model(fits):
+    plain, curious = job(customers()).as_json(), job(customers(), more_rows=True).as_json()
+    assert len(set().union(*fits)) == 240
+    assert (plain["more_rows"], plain["holdout"]) == (None, curious["holdout"])
+    assert [point["rows"] for point in curious["more_rows"]["forecast"]] == [240, 480, 960, 2400]
+    assert "few_rows" in kinds(job(customers(40), more_rows=True))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from inducer.selection.assessment import assess, conformal_margin
+from inducer.selection.assessment import assess, calibrate_on
 from inducer.selection.metrics import METRICS, Outcome, all_scores
 from inducer.selection.search import _std_error
 from inducer.selection.splits import Fold
@@ -54,7 +54,8 @@ def test_the_standard_error_of_a_mean_is_that_of_the_folds():
 
 @pytest.mark.parametrize(("n", "expected"), [(99, (90, True)), (100, (91, True)), (9, (9, True)), (8, (8, False))])
 def test_conformal_rank(n, expected):
-    assert conformal_margin(regressed(np.arange(1.0, n + 1), np.zeros(n))) == expected
+    calibration = calibrate_on(regressed(np.arange(1.0, n + 1), np.zeros(n)), None)
+    assert (calibration.threshold(), calibration.caveat is None) == expected
 
 
 @pytest.mark.parametrize(

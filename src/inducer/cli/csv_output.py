@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from inducer.description import printable
@@ -34,7 +35,19 @@ def cells(values: "np.ndarray", clean: Callable[[str], str] = str) -> list[Any]:
     """Python values, with None for what is missing."""
     if values.dtype.kind == "f":
         return [None if value != value else value for value in values.tolist()]
-    return [None if value is None else clean(str(value)) for value in values.tolist()]
+    return [None if value is None else clean(_spelt(value)) for value in values.tolist()]
+
+
+def _spelt(value: Any) -> str:
+    return _joined(value) if isinstance(value, tuple) else str(value)
+
+
+@lru_cache(maxsize=4096)
+def _joined(labels: tuple[str, ...]) -> str:
+    """A set of labels in one cell, parted by bars. A label that holds a bar is quoted, as in CSV."""
+    text = io.StringIO()
+    csv.writer(text, delimiter="|").writerow(labels)
+    return text.getvalue().removesuffix("\r\n")
 
 
 def _lines(rows: Any) -> bytes:

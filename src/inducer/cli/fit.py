@@ -39,6 +39,10 @@ _Holdout = Annotated[
     float | None, Option(metavar="FRACTION", help="The share set aside. Default: 0.2, or 0 under 100 rows.")
 ]
 _Refit = Annotated[bool, Option("--refit", help="After the test, retrain on all rows. Drops the error bound.")]
+_MoreRows = Annotated[bool, Option("--more-rows", help="Forecast the winner's error with 2, 4 and 10 times the rows.")]
+_Precision = Annotated[
+    float | None, Option(metavar="FRACTION", help="As --more-rows, sizing a holdout for this precision. Default: 0.02.")
+]
 _Seed = Annotated[int, Option(metavar="N", help="Fixes the splits and the learners' random draws.")]
 _Jobs = Annotated[int, Option(metavar="N", show_default=False, help="How many cores to use. Default: all.")]
 
@@ -62,6 +66,8 @@ def fit(
     test: _Test = None,
     holdout: _Holdout = None,
     refit: _Refit = False,
+    more_rows: _MoreRows = False,
+    precision: _Precision = None,
     seed: _Seed = 0,
     jobs: _Jobs = -1,
     separator: Separator = None,
@@ -80,6 +86,7 @@ def fit(
         options = JobOptions(
             target, task, metric, positive, learners or (), parse_params(params), ignore or (),
             group=group, time=time, weight=weight, holdout=holdout, refit=refit, seed=seed, jobs=jobs,
+            more_rows=more_rows, precision=precision,
         )  # fmt: skip
         result = run_job(table, options, test_table, progress)
         folder = _write_results(result, table, shlex.join(["inducer", *context.obj]), out)
@@ -101,7 +108,7 @@ def _write_results(result: "Result", table: "Table", command: str, out: Path | N
     folder = destination.make_folder(out)
     with ExitStack() as files:  # No earlier file is replaced until all three have been written.
         model = files.enter_context(atomic_write(folder / destination.MODEL))
-        write_model(model, result.model, result.card)
+        write_model(model, result.model)
         model.flush()
         for name, text in texts.items():
             stream = files.enter_context(atomic_write(folder / name))
@@ -119,6 +126,8 @@ def _show(result: "Result", folder: Path) -> None:
     for sentence in wording.failure_sentences(result):
         terminal.say(sentence, "yellow")
     terminal.show_grid(wording.trial_grid(result))
+    for grid in wording.guarantee_grids(result):
+        terminal.show_grid(grid)
     terminal.show_list("Findings", [finding.message for finding in result.findings])
     terminal.show_list("Verdict", wording.verdict(result))
     terminal.say()

@@ -17,15 +17,19 @@ from inducer.table.wording import counted
 if TYPE_CHECKING:
     from inducer.estimators.base import Estimator
     from inducer.selection.apply import Evaluation, Predictions
-    from inducer.selection.card import ModelCard
 
 _MOST_CLASSES_IN_MATRIX = 10
+_Coverage = Annotated[
+    float | None,
+    Option(metavar="FRACTION", help="How often intervals hold the truth (default 0.9). For classes, adds label sets."),
+]
 
 
 def predict(
     model: Model,
     data: Data,
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write. Default: standard output.")] = None,
+    coverage: _Coverage = None,
     types: Types = None,
     separator: Separator = None,
     header: Header = None,
@@ -38,11 +42,11 @@ def predict(
     with announce_compiling():
         from inducer.selection.apply import predict_table
 
-        estimator, card = _load(model)
+        estimator = _load(model)
         table = read(data, separator, header, encoding, types)
         with terminal.working("Predicting"):
-            predictions = predict_table(estimator, card, table)
-    _warn_about(predictions, card)
+            predictions = predict_table(estimator, table, coverage)
+    _warn_about(predictions, estimator)
     if out is not None:
         out.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(out) as stream:
@@ -69,10 +73,10 @@ def evaluate(
     with announce_compiling():
         from inducer.selection.apply import evaluate_table
 
-        estimator, card = _load(model)
+        estimator = _load(model)
         table = read(data, separator, header, encoding, types)
         with terminal.working("Scoring"):
-            evaluation = evaluate_table(estimator, card, table, target, positive)
+            evaluation = evaluate_table(estimator, table, target, positive)
     for finding in evaluation.findings:
         terminal.notice(finding.message, finding.kind)
     if as_json:
@@ -84,7 +88,7 @@ def evaluate(
 def explain(model: Model, as_json: Json = False) -> None:
     """Describe a saved model in words."""
     with announce_compiling():
-        description = _load(model)[0].describe()
+        description = _load(model).describe()
     if as_json:
         terminal.show_json(asdict(description))
     else:
@@ -95,21 +99,23 @@ def _model_path(path: Path) -> Path:
     return path / destination.MODEL if path.is_dir() else path
 
 
-def _load(path: Path) -> tuple["Estimator", "ModelCard | None"]:
-    from inducer.modelfile import load_with_card
+def _load(path: Path) -> "Estimator":
+    from inducer.modelfile import load
 
-    return load_with_card(_model_path(path))
+    return load(_model_path(path))
 
 
-def _warn_about(predictions: "Predictions", card: "ModelCard | None") -> None:
+def _warn_about(predictions: "Predictions", model: "Estimator") -> None:
+    from inducer.guarantees.conformal import calibration_of
+
     for finding in predictions.findings:
         terminal.notice(finding.message, finding.kind)
-    if predictions.columns[-1][0] != "upper":
-        return
-    if card is None:
-        terminal.notice("lower and upper are blank: only a model from `inducer fit` knows how large its errors are.")
-    elif not card.margin_is_exact:
-        terminal.notice("lower and upper are approximate: this model was not tested on enough independent rows.")
+    what = {"upper": "lower and upper", "label_set": "The label sets"}.get(predictions.columns[-1][0])
+    calibration = calibration_of(model)
+    if what and calibration is None:
+        terminal.notice(f"{what} are blank: only a model from `inducer fit` or inducer.calibrate knows its errors.")
+    elif what and calibration and calibration.caveat:
+        terminal.notice(f"{what} are approximate, because {calibration.caveat}.")
 
 
 def _predictions_json(predictions: "Predictions", n_rows: int, with_rows: bool) -> dict[str, Any]:
@@ -117,8 +123,12 @@ def _predictions_json(predictions: "Predictions", n_rows: int, with_rows: bool) 
     if not with_rows:
         return document
     names = [name for name, _ in predictions.columns]
-    rows = zip(*(cells(values) for _, values in predictions.columns), strict=True)
+    rows = zip(*(_json_cells(values) for _, values in predictions.columns), strict=True)
     return document | {"predictions": [dict(zip(names, row, strict=True)) for row in rows]}
+
+
+def _json_cells(values: Any) -> list[Any]:
+    return list(map(list, values)) if isinstance(values[0], tuple) else cells(values)
 
 
 def _show_evaluation(evaluation: "Evaluation") -> None:

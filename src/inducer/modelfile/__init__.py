@@ -8,43 +8,41 @@ from inducer import __version__
 from inducer._files import atomic_write
 from inducer.errors import InputError, ModelFileError
 from inducer.estimators.base import Estimator
+from inducer.guarantees.conformal import Calibrated, Calibration
 from inducer.modelfile.archive import ArchiveReader, write_archive
-from inducer.modelfile.codec import Decoder, Encoder, fitted_state, learner_of
+from inducer.modelfile.codec import NOTES, Decoder, Encoder, fitted_state, learner_of
 from inducer.selection.card import ModelCard
 
-__all__ = ["load", "load_with_card", "save", "write_model"]
+__all__ = ["load", "save", "write_model"]
 
 FORMAT = "inducer-model"
 FORMAT_VERSION = 1
 
 
-def save(model: Estimator, path: str | os.PathLike[str]) -> None:
+def save(model: Estimator | Calibrated, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to `path`. If that fails, an earlier file there stays whole."""
     with atomic_write(path) as stream:
         write_model(stream, model)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """The estimator that `save` or `inducer fit` wrote. A damaged file raises ModelFileError."""
-    return load_with_card(path)[0]
-
-
-def write_model(stream: BinaryIO, model: Estimator, card: ModelCard | None = None) -> None:
+def write_model(stream: BinaryIO, model: Estimator | Calibrated) -> None:
+    estimator = model.model if isinstance(model, Calibrated) else model
+    notes = {key: getattr(model, name, getattr(estimator, name, None)) for key, name in NOTES.items()}
     encoder = Encoder()
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
-        "model": encoder.encode(model, "model"),
-        "card": encoder.encode(card, "card"),
+        "model": encoder.encode(estimator, "model"),
+        **{key: encoder.encode(note, key) for key, note in notes.items()},
     }
-    if not _is_fitted_estimator(model):
-        raise InputError(f"Cannot save this {type(model).__name__}: it is not a fitted estimator. Call fit first.")
+    if not _is_fitted_estimator(estimator):
+        raise InputError(f"Cannot save this {type(estimator).__name__}: it is not a fitted estimator. Call fit first.")
     write_archive(stream, manifest, encoder.arrays)
 
 
-def load_with_card(path: str | os.PathLike[str]) -> tuple[Estimator, ModelCard | None]:
-    """The estimator, and what `inducer fit` noted beside it."""
+def load(path: str | os.PathLike[str]) -> Any:
+    """The estimator that `save` or `inducer fit` wrote, with its calibration. A damaged file raises ModelFileError."""
     with _open(Path(path)) as stream:
         try:
             return _read_model(ArchiveReader(stream))
@@ -68,7 +66,7 @@ def _open(path: Path) -> BinaryIO:
         raise InputError(f"Cannot open the model {path}: {error.strerror}. Check the path.") from error
 
 
-def _read_model(archive: ArchiveReader) -> tuple[Estimator, ModelCard | None]:
+def _read_model(archive: ArchiveReader) -> Estimator:
     manifest = archive.manifest()
     if manifest["format"] != FORMAT:
         raise ModelFileError("it is not an inducer model file")
@@ -76,12 +74,16 @@ def _read_model(archive: ArchiveReader) -> tuple[Estimator, ModelCard | None]:
         found = manifest["format_version"]
         raise ModelFileError(f"it has format version {found!r}, and only a newer release reads beyond {FORMAT_VERSION}")
     decoder = Decoder(archive.array)
-    model, card = decoder.decode(manifest["model"]), decoder.decode(manifest["card"])
+    model = decoder.decode(manifest["model"])
     if not _is_fitted_estimator(model):
         raise ModelFileError("it holds no fitted model")
-    if card is not None and not (isinstance(card, ModelCard) and card.suits(model)):
-        raise ModelFileError("its notes on the target do not match its model")
-    return model, card
+    for key, kind in ("card", ModelCard), ("conformal", Calibration):
+        if (note := decoder.decode(manifest.get(key))) is None:
+            continue
+        if not (isinstance(note, ModelCard | Calibration) and type(note) is kind and note.suits(model)):
+            raise ModelFileError("its notes on the target do not match its model")
+        setattr(model, NOTES[key], note)
+    return model
 
 
 def _is_fitted_estimator(model: object) -> bool:

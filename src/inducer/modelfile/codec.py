@@ -16,6 +16,9 @@ from inducer.catalog import CATALOG
 from inducer.errors import InputError, ModelFileError
 from inducer.modelfile.archive import is_plain
 
+# Attributes that hold notes on a model. The manifest keeps them beside it, under these keys.
+NOTES = {"card": "card_", "conformal": "conformal_"}
+
 
 def learner_of(model: object) -> tuple[str, str] | None:
     """The catalog name and the task of an estimator. A subclass has none, since it would load as another class."""
@@ -31,7 +34,7 @@ def fitted_state(model: object) -> dict[str, Any]:
 
 
 def _is_state(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("_")
+    return name.endswith("_") and not name.startswith("_") and name not in NOTES.values()
 
 
 class Encoder:

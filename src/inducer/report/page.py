@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from inducer import __version__
 from inducer.description import Grid, Listing, format_cell, printable
-from inducer.report import figures, wording
+from inducer.report import figures, guarantees, wording
 from inducer.report.columns import columns_grid
 from inducer.report.layout import numeric_columns
 from inducer.selection.result import Result
@@ -28,6 +28,8 @@ def render_report(result: Result, table: Table, command: str) -> str:
         bars=figures.error_bars(result.comparison),
         description=result.model.describe(),
         columns=_columns(result, table),
+        guarantees=guarantees,
+        curve=result.outlook and b64encode(figures.outlook_plot(result.outlook)).decode(),
         notices=table.notices,
         command=command,
         versions=_versions(),
@@ -53,7 +55,7 @@ def _mistakes(result: Result) -> dict[str, Any]:
     assessment = result.trial.assessment
     confusion = assessment.confusion
     if confusion is None:
-        svg = figures.residual_plot(assessment.outcome, result.card.margin)
+        svg = figures.residual_plot(assessment.outcome, result.calibration.threshold())
         return {"confusion": None, "residuals": b64encode(svg).decode()}
     shades = figures.row_shares(confusion) if len(confusion.labels) <= _MOST_CLASSES_IN_MATRIX else None
     return {"confusion": wording.confusion_grid(confusion, _MOST_CLASSES_IN_MATRIX), "shades": shades}

@@ -1,11 +1,10 @@
 """Results as plain sentences and small tables, for the terminal and the page alike."""
 
-import math
 from typing import Any
 
 from inducer.description import Cell, Grid, format_cell
+from inducer.report import guarantees
 from inducer.selection.assessment import CONFIDENCE, Assessment, Confusion
-from inducer.selection.card import COVERAGE, ModelCard
 from inducer.selection.metrics import METRICS
 from inducer.selection.result import Result
 from inducer.table.wording import counted, quoted
@@ -50,11 +49,18 @@ def verdict(result: Result) -> list[str]:
         sentences = performance(trial.assessment, subject, f"{rows} it never saw")
     else:
         sentences = performance(trial.assessment, subject, f"{counted(result.rows.scored, 'row')} in cross-validation")
+        unbounded = "" if result.training_bound else ", with no bound"
         sentences.append(
-            f"This is an estimate, with no bound: there is no holdout, as {trial.why_no_holdout}. "
+            f"This is an estimate{unbounded}: there is no holdout, as {trial.why_no_holdout}. "
             "The same folds picked the winner, so it may flatter."
         )
-    return sentences + _guarantee(result) + interval_note(result.card)
+    sentences += _guarantee(result) + guarantees.interval_sentences(result.calibration)
+    return sentences + (guarantees.outlook_sentences(result.outlook) if result.outlook else [])
+
+
+def guarantee_grids(result: Result) -> list[Grid]:
+    grids = [guarantees.class_bounds_grid(result.trial.certificate)] if result.trial.certificate else []
+    return grids + ([guarantees.outlook_grid(result.outlook)] if result.outlook else [])
 
 
 def performance(assessment: Assessment, subject: str, rows: str) -> list[str]:
@@ -84,26 +90,17 @@ def _catch(assessment: Assessment) -> list[str]:
 def _guarantee(result: Result) -> list[str]:
     trial = result.trial
     if trial.certificate is not None:
-        bound = math.ceil(trial.certificate.error_at_most * 1000) / 1000  # Rounding down would overstate.
-        return [f"With {CONFIDENCE:.0%} confidence, its error on new rows like these is at most {bound:.1%}."]
+        return guarantees.certificate_sentences(trial.certificate)
     sentences = []
     if "rmse" in trial.intervals:
         ends = _span("rmse", trial.intervals["rmse"])
         sentences.append(f"An approximate {CONFIDENCE:.0%} interval for its RMSE is {ends}.")
     if result.refitted:
-        sentences.append("The saved model was then retrained on all rows, so it is untested and has no error bound.")
+        unbounded = "" if result.training_bound else " and has no error bound"
+        sentences.append(f"The saved model was then retrained on all rows, so it is untested{unbounded}.")
     elif trial.on_holdout and result.card.target.classes:
         sentences.append(f"There is no error bound, because {trial.why_no_certificate}.")
-    return sentences
-
-
-def interval_note(card: ModelCard) -> list[str]:
-    if card.margin is None:
-        return []
-    margin = format_cell(card.margin)
-    if card.margin_is_exact:
-        return [f"Predictions come with an interval of ±{margin}, which covers {COVERAGE:.0%} of new rows like these."]
-    return [f"Predictions come with an approximate {COVERAGE:.0%} interval of ±{margin}."]
+    return sentences + ([str(result.training_bound)] if result.training_bound else [])
 
 
 def leaderboard_grid(result: Result) -> Grid:

@@ -1,14 +1,17 @@
 """Using a saved model on new rows, with or without the card that `inducer fit` keeps beside it."""
 
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from inducer.errors import InputError
 from inducer.estimators.base import Estimator
+from inducer.guarantees.conformal import COVERAGE, Calibration, calibration_of, set_members
+from inducer.guarantees.rows import classes_of
 from inducer.selection.assessment import Assessment, assess
-from inducer.selection.card import ModelCard
+from inducer.selection.card import card_of
 from inducer.selection.dataset import has_column, labelled_rows, predict_with
 from inducer.selection.findings import Finding, unseen_categories
 from inducer.selection.target import Target
@@ -39,24 +42,43 @@ class Evaluation:
         }
 
 
-def predict_table(model: Estimator, card: ModelCard | None, table: Table) -> Predictions:
-    """The id columns, the prediction, then each class's probability or the interval's ends."""
+def predict_table(model: Estimator, table: Table, coverage: float | None = None) -> Predictions:
+    """The id columns, the prediction, then each class's probability or the interval's ends.
+
+    `coverage` sets the interval's level, or adds a set of labels.
+    """
+    card, calibration = card_of(model), calibration_of(model)
+    if coverage is not None and calibration is None:
+        raise InputError("--coverage needs a calibrated model. Make one with `inducer fit`, or inducer.calibrate.")
     target = card.target if card else _target_of(model, "")
     predicted, probabilities = predict_with(model, target, table)
     columns = _id_columns(model, table)
     if target.classes:
         columns.append(("prediction", np.array(target.labels, object)[predicted]))
         columns += [(f"p_{label}", column) for label, column in zip(target.labels, probabilities.T, strict=True)]
+        if calibration and coverage is not None:
+            columns.append(("label_set", _label_sets(model, calibration, target, table, coverage)))
     else:
-        margin = card.margin if card and card.margin is not None else np.nan
+        margin = calibration.threshold(COVERAGE if coverage is None else coverage) if calibration else np.nan
         columns += [("prediction", predicted), ("lower", predicted - margin), ("upper", predicted + margin)]
     return Predictions(columns, unseen_categories(model.schema_, table))
 
 
+def _label_sets(
+    model: Estimator, calibration: Calibration, target: Target, table: Table, coverage: float
+) -> np.ndarray:
+    """A tuple of labels, as they were typed, for each row."""
+    spelling = dict(zip(target.classes, target.labels, strict=True))
+    labels = [spelling.get(value, str(value)) for value in calibration.classes]
+    members = set_members(model, calibration, table, coverage).tolist()
+    return np.fromiter((tuple(compress(labels, row)) for row in members), object, len(members))
+
+
 def evaluate_table(
-    model: Estimator, card: ModelCard | None, table: Table, target_name: str | None = None, positive: str | None = None
+    model: Estimator, table: Table, target_name: str | None = None, positive: str | None = None
 ) -> Evaluation:
     """Scores beside the baseline that the card holds, or else the best constant answer for these rows."""
+    card = card_of(model)
     if target_name is None:
         if card is None:
             raise InputError("This model was saved from Python, which records no target. Name it with --target.")
@@ -71,7 +93,7 @@ def evaluate_table(
 
 
 def _target_of(model: Estimator, name: str) -> Target:
-    classes = np.asarray(getattr(model, "classes_", [])).tolist()
+    classes = classes_of(model)
     return Target(name, classes, [str(value) for value in classes])
 
 

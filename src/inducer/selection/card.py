@@ -7,8 +7,6 @@ from typing import Any
 from inducer._records import record
 from inducer.selection.target import Target
 
-COVERAGE = 0.9
-
 
 @record
 @dataclass(frozen=True)
@@ -19,8 +17,6 @@ class ModelCard:
     weight: str | None
     train_rows: int
     prior: list[float]  # The baseline: each class's share of the training rows, or their mean.
-    margin: float | None  # Regression: the truth is within this of the prediction for COVERAGE of new rows.
-    margin_is_exact: bool
 
     def suits(self, model: Any) -> bool:
         """Whether a card from a file is well formed and describes this model."""
@@ -35,8 +31,12 @@ class ModelCard:
             and _all_are(float, self.prior)
             and len(self.prior) == max(len(mine), 1)
             and all(map(math.isfinite, self.prior))
-            and (self.margin is None or (isinstance(self.margin, float) and self.margin >= 0))
         )
+
+
+def card_of(model: Any) -> ModelCard | None:
+    """Fitting an estimator again drops this attribute, as it does all that end in an underscore."""
+    return getattr(model, "card_", None)
 
 
 def _is_sound(target: object) -> bool:

@@ -1,12 +1,21 @@
 """The main job: set a holdout aside, cross-validate the candidates on the rest, and test the winner once."""
 
+import itertools
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from inducer.estimators.base import Estimator
+from inducer.estimators.tree import SingleTree
+from inducer.guarantees.certificate import certificate_of, error_intervals
+from inducer.guarantees.conformal import Calibration
+from inducer.guarantees.occam import occam_bound
+from inducer.guarantees.rows import NoGuarantee
+from inducer.guarantees.tandem import tandem_bound
+from inducer.guarantees.training import TrainingBound
 from inducer.selection import findings
-from inducer.selection.assessment import assess, baseline_outcome, bootstrap_intervals, certify, conformal_margin
+from inducer.selection.assessment import DELTA, assess, baseline_outcome, calibrate_on
 from inducer.selection.candidates import list_candidates
 from inducer.selection.card import ModelCard
 from inducer.selection.dataset import Dataset, predict_with
@@ -14,6 +23,7 @@ from inducer.selection.findings import Finding
 from inducer.selection.holdout import Split, split_rows, use_test_file
 from inducer.selection.metrics import choose_metric
 from inducer.selection.options import JobOptions
+from inducer.selection.outlook import PRECISION, SHARES, TOO_FEW, Outlook, Study, can_look_ahead, look_ahead
 from inducer.selection.prepare import Prepared, prepare, resolve_names
 from inducer.selection.result import Comparison, Result, RowCounts, Trial
 from inducer.selection.search import Progress, Search, search
@@ -36,10 +46,13 @@ def run_job(
     learned = prepared.data if refitted else split.train
     if refitted:
         model = learned.fit(searched.winner.estimator)
+    model.card_ = ModelCard(learned.target, options.weight, len(learned), learned.prior())
+    model.conformal_ = _calibration(searched, trial, options)
+    bound = _training_bound(model, learned, comparison, options) if refitted or not trial.on_holdout else None
+    outlook, too_few = _outlook(searched, split, options, rng, progress)
     rows = _count_rows(len(table), prepared, split, trial)
-    found = _findings(prepared, split, learned, model)
-    card = _card(learned, trial, options)
-    return Result(model, card, options, prepared.task_reason, rows, comparison, trial, refitted, found)
+    found = _findings(prepared, split, learned, model) + too_few
+    return Result(model, options, prepared.task_reason, rows, comparison, trial, refitted, found, bound, outlook)
 
 
 def _compare(
@@ -59,30 +72,65 @@ def _try_out(model: Estimator, searched: Search, split: Split, options: JobOptio
         assessment = assess(searched.outcome, train.prior())
         return Trial(assessment, split.why_no_holdout, None, "there is no holdout", {})
     outcome = holdout.data.outcome(*predict_with(model, train.target, holdout.data.X), len(train))
-    trial = Trial(assess(outcome, train.prior()), None, None, _broken_assumption(options), {})
+    broken = "--refit retrained the model after its test" if options.refit else _broken_assumption(options)
+    trial = Trial(assess(outcome, train.prior()), None, None, broken, {})
     if train.target.task == "regression":
-        intervals = bootstrap_intervals(outcome, holdout.units, rng)
+        intervals = error_intervals(outcome.y, outcome.predicted, outcome.weights, holdout.units, DELTA, rng)
         return replace(trial, why_no_certificate="regression errors have no upper limit", intervals=intervals)
-    return trial if trial.why_no_certificate else replace(trial, certificate=certify(outcome))
+    if broken:
+        return trial
+    certificate = certificate_of(outcome.y, outcome.y != outcome.predicted, train.target.labels, DELTA)
+    return replace(trial, certificate=certificate)
 
 
 def _broken_assumption(options: JobOptions) -> str | None:
-    """Exact guarantees need the tested model, and holdout rows that are independent, alike and equally weighted."""
-    if options.refit:
-        return "--refit retrained the model after its test"
+    """Exact guarantees need rows that are independent, alike and equally weighted."""
     if options.group is not None:
         return "rows of one group are not independent"
     if options.time is not None:
         return "later rows need not behave like earlier ones"
     if options.weight is not None:
-        return "the bound counts all rows equally, and these are weighted"
+        return "these rows are weighted, and guarantees count all rows equally"
     return None
 
 
-def _card(learned: Dataset, trial: Trial, options: JobOptions) -> ModelCard:
-    margin, enough = (None, False) if learned.target.classes else conformal_margin(trial.assessment.outcome)
-    exact = enough and trial.on_holdout and _broken_assumption(options) is None
-    return ModelCard(learned.target, options.weight, len(learned), learned.prior(), margin, exact)
+def _calibration(searched: Search, trial: Trial, options: JobOptions) -> Calibration:
+    """The holdout calibrates only the model that it tested."""
+    if trial.on_holdout and not options.refit:
+        return calibrate_on(trial.assessment.outcome, _broken_assumption(options))
+    return calibrate_on(searched.outcome, "no holdout tested this model, so its errors are taken from cross-validation")
+
+
+def _training_bound(model: Any, learned: Dataset, comparison: Comparison, options: JobOptions) -> TrainingBound | None:
+    if _broken_assumption(options) or not learned.target.classes:
+        return None
+    X, y = learned.X, learned.target.decode(learned.y)
+    try:
+        if isinstance(model, SingleTree):
+            return occam_bound(model, X, y, DELTA)
+        # The same rows picked this forest, so every candidate pays a share of delta.
+        bound = tandem_bound(model, X, y, DELTA / (len(comparison.leaderboard) + len(comparison.failed)))
+    except NoGuarantee:
+        return None
+    return replace(bound, confidence=1 - DELTA)
+
+
+def _outlook(
+    searched: Search, split: Split, options: JobOptions, rng: np.random.Generator, progress: Progress
+) -> tuple[Outlook | None, list[Finding]]:
+    train, fits = split.train, itertools.count()
+    if not options.more_rows and options.precision is None:
+        return None, []
+    if not can_look_ahead(split.units):
+        return None, [Finding("few_rows", [], f"There is no learning curve: {TOO_FEW}")]
+
+    def fit_and_predict(learn: np.ndarray, test: np.ndarray) -> np.ndarray:
+        progress("a learning curve", next(fits), len(SHARES) * len(searched.folds))
+        return train.target.encode(train.take(learn).fit(searched.winner.estimator).predict(train.X.take(test)))
+
+    weights = np.ones(len(train)) if train.weights is None else train.weights
+    study = Study(fit_and_predict, train.y, bool(train.target.classes), weights, split.units, searched.folds)
+    return look_ahead(study, options.precision or PRECISION, rng), []
 
 
 def _count_rows(n_read: int, prepared: Prepared, split: Split, trial: Trial) -> RowCounts:

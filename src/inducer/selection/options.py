@@ -7,6 +7,7 @@ from typing import Any
 from inducer.catalog import Task
 from inducer.errors import InputError
 from inducer.selection.choices import unknown_name
+from inducer.theory.checks import check_fraction
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class JobOptions:
     refit: bool = False
     seed: int = 0
     jobs: int = -1
+    more_rows: bool = False
+    precision: float | None = None  # Implies more_rows.
 
     def __post_init__(self) -> None:
         if self.task not in (None, "classification", "regression"):
@@ -37,5 +40,7 @@ class JobOptions:
             raise InputError(f"--seed is a whole number from 0 to {2**32 - 1}; got {self.seed}.")
         if self.jobs < 1 and self.jobs != -1:
             raise InputError(f"--jobs is a number of cores, or -1 for all; got {self.jobs}.")
+        if self.precision is not None:
+            check_fraction("precision", self.precision)
         if self.group is not None and self.time is not None:
             raise InputError("--group and --time split the rows in different ways. Give only one of them.")

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from inducer.errors import InputError
+from inducer.guarantees.copies import codes_of, find_copies
 from inducer.selection import findings
-from inducer.selection.copies import codes_of, find_copies
 from inducer.selection.dataset import Dataset, usable_rows
 from inducer.selection.findings import Finding
 from inducer.selection.options import JobOptions

@@ -4,11 +4,15 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from inducer.estimators.base import Estimator
-from inducer.selection.assessment import CONFIDENCE, Assessment, Certificate
-from inducer.selection.card import COVERAGE, ModelCard
+from inducer.guarantees.certificate import Certificate
+from inducer.guarantees.conformal import ASSUMES, COVERAGE, Calibration
+from inducer.guarantees.training import TrainingBound
+from inducer.selection.assessment import CONFIDENCE, Assessment
+from inducer.selection.card import ModelCard
 from inducer.selection.findings import Finding
 from inducer.selection.metrics import Metric
 from inducer.selection.options import JobOptions
+from inducer.selection.outlook import Outlook
 from inducer.selection.search import Entry, Failure
 
 
@@ -47,8 +51,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Result:
-    model: Estimator
-    card: ModelCard
+    model: Estimator  # It carries the card and the calibration, which are saved with it.
     options: JobOptions
     task_reason: str
     rows: RowCounts
@@ -56,6 +59,16 @@ class Result:
     trial: Trial
     refitted: bool
     findings: list[Finding]
+    training_bound: TrainingBound | None  # Only for a saved model that no holdout tested.
+    outlook: Outlook | None
+
+    @property
+    def card(self) -> ModelCard:
+        return self.model.card_
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.model.conformal_
 
     @property
     def chosen(self) -> Entry:
@@ -74,7 +87,9 @@ class Result:
             "leaderboard": [asdict(entry) for entry in comparison.leaderboard],
             "failed": [asdict(failure) for failure in comparison.failed],
             **_trial_json(self.trial),
-            "prediction_interval": _interval_json(self.card),
+            "training_bound": self.training_bound and asdict(self.training_bound),
+            **_calibration_json(self.calibration),
+            "more_rows": self.outlook and asdict(self.outlook),
             "refit": self.refitted,
             "findings": [asdict(finding) for finding in self.findings],
             "seed": self.options.seed,
@@ -95,7 +110,15 @@ def _trial_json(trial: Trial) -> dict[str, Any]:
     }
 
 
-def _interval_json(card: ModelCard) -> dict[str, Any] | None:
-    if card.margin is None:
-        return None
-    return {"half_width": card.margin, "coverage": COVERAGE, "approximate": not card.margin_is_exact}
+def _calibration_json(calibration: Calibration) -> dict[str, Any]:
+    """No coverage is measured: the rows that set the width would only confirm it."""
+    terms = {
+        "n": len(calibration.scores),
+        "approximate": calibration.caveat is not None,
+        "caveat": calibration.caveat,
+        "assumes": ASSUMES,
+    }
+    if calibration.classes:
+        return {"prediction_interval": None, "prediction_set": terms}
+    interval = {"half_width": calibration.threshold(), "coverage": COVERAGE, **terms}
+    return {"prediction_interval": interval, "prediction_set": None}

@@ -40,6 +40,7 @@ class Search:
     leaderboard: list[Entry]  # Best first; of equals, the earlier in the catalog.
     failed: list[Failure]
     winner: Candidate
+    folds: list[Fold]
     outcome: Outcome  # The winner's out-of-fold predictions.
 
 
@@ -60,7 +61,7 @@ def search(candidates: list[Candidate], data: Dataset, folds: list[Fold], metric
     if best is None:
         raise InputError(f"No learner could be fitted. The first, {failed[0].learner}, said: {failed[0].reason}")
     progress(best[1].learner, n_fits - 1, n_fits)
-    return Search(sorted(entries, key=lambda entry: metric.loss(entry.score)), failed, *best[1:])
+    return Search(sorted(entries, key=lambda entry: metric.loss(entry.score)), failed, best[1], folds, best[2])
 
 
 def _reporter(progress: Progress, learner: str, before: int, total: int) -> Callable[[int], None]:

@@ -11,10 +11,10 @@ from inducer.errors import InputError
 from inducer.selection.choices import unknown_name
 from inducer.table import Table
 from inducer.table.wording import counted, listed, quoted
+from inducer.theory.conjunctions import USUALLY_POSITIVE
 
 MAX_CLASSES = 1000
 _MAX_GUESSED_CLASSES = 10
-_USUALLY_POSITIVE = {"1", "+1", "1.0", "yes", "y", "true", "t", "positive"}
 
 
 @record
@@ -61,7 +61,7 @@ class Target:
             return replace(self, positive=self.labels.index(label))
         if len(self.classes) != 2:
             return self
-        says_yes = [text.lower() in _USUALLY_POSITIVE for text in self.labels]
+        says_yes = [text.lower() in USUALLY_POSITIVE for text in self.labels]
         if sum(says_yes) == 1:
             return replace(self, positive=says_yes.index(True))
         return replace(self, positive=int(np.sum(y == 1) <= np.sum(y == 0)))

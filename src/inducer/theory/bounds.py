@@ -1,10 +1,16 @@
 """Bounds on a hypothesis's true error."""
 
-from numbers import Real
+import math
+from bisect import bisect_left
 
-from scipy.special import betainccinv
+from scipy.special import betainccinv, rel_entr
 
 from inducer.errors import InputError
+from inducer.theory.checks import check_count, check_fraction
+
+LIKE_NEW_ROWS = "drawn independently from the source that new rows come from"
+HOLDOUT_ASSUMES = f"It assumes that the test rows played no part in choosing the model, and were {LIKE_NEW_ROWS}."
+MAX_EXAMPLES = 10**15  # Beyond this a float no longer tells one count from the next.
 
 
 def holdout_bound(errors: int, n: int, delta: float) -> float:
@@ -16,15 +22,54 @@ def holdout_bound(errors: int, n: int, delta: float) -> float:
     >>> round(holdout_bound(0, 100, 0.05), 4)
     0.0295
     """
-    if not _is_count(n) or n < 1:
-        raise InputError(f"n must be a whole number of test rows, at least 1; got {n!r}.")
-    if not _is_count(errors) or errors > n:
-        raise InputError(f"errors must be a whole number from 0 to n = {n}; got {errors!r}.")
-    if not isinstance(delta, Real) or not 0 < delta < 1:
-        raise InputError(f"delta must lie strictly between 0 and 1, such as 0.05 for 95% confidence; got {delta!r}.")
+    n = check_count("n", n, 1, MAX_EXAMPLES)
+    return _binomial_upper(check_count("errors", errors, 0, n), n, check_fraction("delta", delta))
+
+
+def holdout_size(error: float, precision: float, delta: float = 0.05) -> int:
+    """The fewest test rows whose holdout bound lies within `precision` of an observed error rate of `error`.
+
+    >>> holdout_size(0, 0.01)
+    299
+    """
+    precision, delta = check_fraction("precision", precision), check_fraction("delta", delta)
+    if not 0 <= error <= 1:
+        raise InputError(f"error must be a rate from 0 to 1; got {error!r}.")
+
+    def is_enough(n: int) -> bool:
+        return _binomial_upper(error * n, n, delta) <= error + precision
+
+    most = math.ceil(
+        min(-math.log(delta) / precision / precision + 2 / precision, MAX_EXAMPLES)
+    )  # Hoeffding's, doubled
+    if not is_enough(most):
+        raise InputError(f"A precision of {precision:g} needs over {MAX_EXAMPLES:.0e} rows. Ask for less.")
+    return bisect_left(range(most), True, lo=1, key=is_enough)
+
+
+def kl_upper(rate: float, budget: float) -> float:
+    """The largest p with kl(rate || p) <= budget, in nats, rounded up."""
+    low, high = rate, 1.0
+    for _ in range(60):
+        middle = (low + high) / 2
+        within = rel_entr(rate, middle) + rel_entr(1 - rate, 1 - middle) <= budget
+        low, high = (middle, high) if within else (low, middle)
+    return high
+
+
+def description_bound(errors: int, n: int, bits: float, delta: float) -> float:
+    """Occam's bound for a hypothesis that takes `bits` to write in a prefix code fixed before the rows were drawn.
+
+    Each hypothesis gets the share 2**-bits of delta. That is too small for a float, so the binomial tail is replaced
+    by Chernoff's bound on it.
+    """
+    n = check_count("n", n, 1, MAX_EXAMPLES)
+    rate = check_count("errors", errors, 0, n) / n
+    if not bits >= 0:
+        raise InputError(f"bits must not be negative; got {bits!r}.")
+    return kl_upper(rate, (bits * math.log(2) - math.log(check_fraction("delta", delta))) / n)
+
+
+def _binomial_upper(errors: float, n: int, delta: float) -> float:
     # Inverting the upper tail keeps a tiny delta, which 1 - delta would round away.
-    return 1.0 if errors == n else float(betainccinv(errors + 1, n - errors, delta))
-
-
-def _is_count(value: float) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and value >= 0 and float(value).is_integer()
+    return 1.0 if errors >= n else float(betainccinv(errors + 1, n - errors, delta))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from inducer import read_table
-from inducer.selection.copies import find_copies
+from inducer.guarantees.copies import find_copies
 
 
 def n_copies(features, y, ids=()):
