@@ -1,0 +1,92 @@
+"""Any number of stumps as one step function for each column, so that prediction costs no more for more rounds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from inducer._jit import Floats, Floats2, Ints2, Matrix, bundle, inline, kernel, unsigned
+from inducer._simd import load, store, where
+from inducer._threads import parallel_map
+from inducer.algorithms.tree.nodes import COLUMN_SHIFT, Trees, TreeStore
+from inducer.algorithms.tree.predict import sum_values
+
+_BLOCK_ROWS = 256  # a block's lines of X stay in cache from one column to the next
+_CELLS_PER_CALL = 1 << 17
+
+
+@bundle
+class Steps(NamedTuple):
+    columns: Ints2  # [used columns, 4]: the column, its first step, its number of steps and whether it is a category
+    tops: Floats  # by step: the highest value on it. A column's last step is for missing values
+    heights: Floats2  # [steps, outputs rounded up to even]
+    n_outputs: int
+
+
+def merge_stumps(trees: Trees, n_levels: np.ndarray) -> Steps | None:
+    """The sum of the trees' values as steps, or None if a tree has more than one test."""
+    roots = trees.starts[:-1, 0]
+    if np.count_nonzero(trees.nodes["child"] > 0) > np.count_nonzero(trees.nodes["child"][roots] > 0):
+        return None
+    tested, n_outputs = trees.nodes["test"][roots] >> COLUMN_SHIFT, trees.values.shape[1]
+    stumps, columns, tops, heights = list(trees.each()), [], [], []
+    first = 0
+    for column in np.unique(tested).tolist():
+        own = TreeStore(n_outputs)
+        for index in np.flatnonzero(tested == column):
+            own.append(stumps[index])
+        probes, answers = _probe(own.finish(), int(n_levels[column]))
+        columns.append([column, first, len(probes), n_levels[column] > 0])
+        tops.append(probes)
+        heights.append(answers)
+        first += len(probes)
+    padded = np.pad(np.concatenate(heights), ((0, 0), (0, n_outputs % 2)))
+    return Steps(np.array(columns, np.int64), np.concatenate(tops), padded, n_outputs)
+
+
+def _probe(stumps: Trees, n_levels: int) -> tuple[Floats, Floats2]:
+    """A value on each step of stumps that all test one column, and what they answer together. Alters their nodes."""
+    stumps.nodes["test"] &= (1 << COLUMN_SHIFT) - 1
+    # An unseen level is the one after the last. The cut of a leaf, which is infinite, ends the steps of a number.
+    tops = np.arange(n_levels + 1.0) if n_levels else np.unique(stumps.nodes["cut"])
+    probes = np.append(tops, np.nan)
+    return probes, sum_values(stumps, probes[:, None], 1)
+
+
+def sum_steps(steps: Steps, X: Matrix, n_threads: int) -> Floats2:
+    """[rows, outputs]"""
+    sums, size = np.zeros((len(X), steps.heights.shape[1])), max(_BLOCK_ROWS, _CELLS_PER_CALL // len(steps.columns))
+
+    def add(first: int, _: int) -> None:
+        _add_steps(steps, X[first : first + size], sums[first : first + size])
+
+    parallel_map(add, range(0, len(X), size), n_threads)
+    return sums[:, : steps.n_outputs]
+
+
+@kernel
+def _add_steps(steps: Steps, X: Matrix, sums: Floats2) -> None:
+    width = sums.shape[1]
+    for block in range(0, len(X), _BLOCK_ROWS):
+        for used in steps.columns:
+            column, first, n_known, is_category = unsigned(used[0]), used[1], used[2] - 1, used[3]
+            for row in range(block, min(block + _BLOCK_ROWS, len(X))):
+                value = X[unsigned(row), column]
+                step = (
+                    int(where(value < n_known, value, 0.0))
+                    if is_category
+                    else _step_of(steps.tops[first:], n_known, value)
+                )
+                step = first + where(np.isnan(value), n_known, step)
+                for output in range(0, width, 2):
+                    cell = row * width + output
+                    store(sums, cell, load(sums, cell, 2) + load(steps.heights, step * width + output, 2))
+
+
+@inline
+def _step_of(tops: Floats, count: int, value: float) -> int:
+    """The first of `count` steps whose top is not below the value."""
+    step = 0
+    while count > 1:
+        half = count >> 1
+        step, count = where(tops[unsigned(step + half - 1)] < value, step + half, step), count - half
+    return step
