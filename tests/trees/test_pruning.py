@@ -74,7 +74,7 @@ def test_the_path_is_scikit_learns(criterion):
 
 
 def test_a_split_that_gains_only_rounding_has_no_importance_and_no_step_on_the_path():
-    X, y, weights = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0], [1.1] * 4
+    X, y, weights = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0], [1.3] * 4
     for criterion in ("gini", "entropy"):
         stump = new_tree(criterion, max_depth=1)
         assert stump.fit(X, y, weights).feature_importances_.tolist() == [0, 0]
