@@ -25,7 +25,7 @@ def quick(cls, **settings):
     """A seeded estimator with few members. Settings that it does not have are left out."""
     model = cls()
     known = model.get_params(deep=False)
-    wanted = {"random_state": 0, "n_estimators": min(known.get("n_estimators") or 20, 20)} | settings
+    wanted = {"random_state": 0, "n_estimators": 20} | settings
     return model.set_params(**{name: value for name, value in wanted.items() if name in known})
 
 
