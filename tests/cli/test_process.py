@@ -54,7 +54,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_exits_with_130(inducer):
         stdout=subprocess.PIPE,
         stderr=terminal,
         env=os.environ | {"TERM": "xterm"},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job inherits "ignore".
+        preexec_fn=default_ctrl_c,
     ) as process:
         os.close(terminal)
         shown = b""
@@ -66,6 +66,29 @@ def test_a_terminal_shows_progress_and_ctrl_c_exits_with_130(inducer):
     assert b"Fitting" in shown
     assert b"Traceback" not in shown
     assert list(Path().iterdir()) == [Path("big.csv")]
+
+
+@posix_only
+def test_ctrl_c_in_a_finaliser_is_not_lost():
+    code = """
+import sys, time
+from inducer import cli
+class Interrupted:
+    def __del__(self):
+        raise KeyboardInterrupt
+def work(arguments):
+    Interrupted()
+    for _ in range(1000):
+        time.sleep(0.01)
+cli._run = work
+sys.exit(cli.main([]))
+"""
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, preexec_fn=default_ctrl_c, check=False)
+    assert (run.returncode, run.stderr) == (130, b"")
+
+
+def default_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A background job inherits "ignore".
 
 
 def drain(screen):

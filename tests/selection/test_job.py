@@ -214,6 +214,10 @@ def test_no_training_bound_where_rows_are_not_alike(option):
     assert job(customers(), holdout=0, **option).training_bound is None
 
 
+def test_the_outlook_is_relabelled_for_a_split_in_time():
+    assert "later rows" in job(customers(), time="age", more_rows=True).outlook.caveat
+
+
 def test_a_training_bound_from_copies_is_relabelled():
     bound = job(pd.concat([noise()] * 3), holdout=0).training_bound
     assert (bound.details["n"], "600 copied rows" in bound.caveat) == (300, True)

@@ -7,7 +7,10 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from _thread import interrupt_main
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from threading import Timer
 
 from inducer.errors import InputError
 
@@ -20,7 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # Not every terminal can show every label.
     try:
-        status = _run(list(sys.argv[1:] if arguments is None else arguments))
+        with _repeating_lost_interrupts():
+            status = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -28,6 +32,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains as it flushes at exit.
         return CLOSED_PIPE
     return status
+
+
+@contextmanager
+def _repeating_lost_interrupts() -> Iterator[None]:
+    """Python drops a Ctrl-C that lands in a finaliser or a callback from C, and the compiler runs many of both."""
+    usual = sys.unraisablehook
+
+    def hook(lost: "sys.UnraisableHookArgs") -> None:
+        if lost.exc_type is KeyboardInterrupt:
+            Timer(0.01, interrupt_main).start()  # At once, it would land in this hook.
+        else:
+            usual(lost)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual
 
 
 def _run(arguments: list[str]) -> int:

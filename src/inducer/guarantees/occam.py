@@ -17,11 +17,10 @@ from inducer.algorithms.tree.nodes import Trees
 from inducer.estimators.base import Classifier
 from inducer.estimators.tree import SingleTree
 from inducer.guarantees.rows import NoGuarantee, distinct_rows, predicted_and_true
-from inducer.guarantees.training import TrainingBound, copies_caveat, is_vacuous
-from inducer.theory.bounds import LIKE_NEW_ROWS, description_bound
+from inducer.guarantees.training import ASSUMES, TrainingBound, copies_caveat, is_vacuous
+from inducer.theory.bounds import description_bound
 from inducer.theory.checks import check_fraction
 
-ASSUMES = f"It assumes that the rows were {LIKE_NEW_ROWS}."
 _READING_BITS = 4  # A column as a number, a category or one of four parts of a date, in one of two spellings.
 _FLOAT_DIGITS = 17
 

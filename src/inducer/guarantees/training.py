@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 from inducer.table.wording import counted
+from inducer.theory.bounds import LIKE_NEW_ROWS
+
+ASSUMES = f"It assumes that the rows were {LIKE_NEW_ROWS}."
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,7 @@ def interval_sentences(calibration: Calibration) -> list[str]:
 
 def outlook_sentences(outlook: Outlook) -> list[str]:
     now, doubled = outlook.forecast[:2]
+    doubt = f", or more, because {outlook.caveat}" if outlook.caveat else ""
     if outlook.measure == "error":
         measure, goal = "error", f"To bound the error within {outlook.precision * 100:.3g} points"
     else:
@@ -60,7 +61,7 @@ def outlook_sentences(outlook: Outlook) -> list[str]:
     return [
         f"{_ANSWERS[outlook.helps]}: with twice as many, the {measure} would go from about "
         f"{_figure(outlook, now.error)} to {_figure(outlook, doubled.error)} ({_range(outlook, doubled)}).",
-        f"{goal}, a holdout needs about {counted(outlook.holdout_rows, 'row')}.",
+        f"{goal}, a holdout needs about {counted(outlook.holdout_rows, 'row')}{doubt}.",
     ]
 
 

@@ -13,7 +13,7 @@ from inducer.guarantees.conformal import Calibration
 from inducer.guarantees.occam import occam_bound
 from inducer.guarantees.rows import NoGuarantee
 from inducer.guarantees.tandem import tandem_bound
-from inducer.guarantees.training import TrainingBound
+from inducer.guarantees.training import ASSUMES, TrainingBound
 from inducer.selection import findings
 from inducer.selection.assessment import DELTA, assess, baseline_outcome, calibrate_on
 from inducer.selection.candidates import list_candidates
@@ -23,7 +23,7 @@ from inducer.selection.findings import Finding
 from inducer.selection.holdout import Split, split_rows, use_test_file
 from inducer.selection.metrics import choose_metric
 from inducer.selection.options import JobOptions
-from inducer.selection.outlook import PRECISION, SHARES, TOO_FEW, Outlook, Study, can_look_ahead, look_ahead
+from inducer.selection.outlook import GROUPED, PRECISION, SHARES, TOO_FEW, Outlook, Study, can_look_ahead, look_ahead
 from inducer.selection.prepare import Prepared, prepare, resolve_names
 from inducer.selection.result import Comparison, Result, RowCounts, Trial
 from inducer.selection.search import Progress, Search, search
@@ -86,7 +86,7 @@ def _try_out(model: Estimator, searched: Search, split: Split, options: JobOptio
 def _broken_assumption(options: JobOptions) -> str | None:
     """Exact guarantees need rows that are independent, alike and equally weighted."""
     if options.group is not None:
-        return "rows of one group are not independent"
+        return GROUPED
     if options.time is not None:
         return "later rows need not behave like earlier ones"
     if options.weight is not None:
@@ -112,7 +112,7 @@ def _training_bound(model: Any, learned: Dataset, comparison: Comparison, option
         bound = tandem_bound(model, X, y, DELTA / (len(comparison.leaderboard) + len(comparison.failed)))
     except NoGuarantee:
         return None
-    return replace(bound, confidence=1 - DELTA)
+    return replace(bound, confidence=1 - DELTA, assumes=ASSUMES)
 
 
 def _outlook(
@@ -130,7 +130,7 @@ def _outlook(
 
     weights = np.ones(len(train)) if train.weights is None else train.weights
     study = Study(fit_and_predict, train.y, bool(train.target.classes), weights, split.units, searched.folds)
-    return look_ahead(study, options.precision or PRECISION, rng), []
+    return replace(look_ahead(study, options.precision or PRECISION, rng), caveat=_broken_assumption(options)), []
 
 
 def _count_rows(n_read: int, prepared: Prepared, split: Split, trial: Trial) -> RowCounts:

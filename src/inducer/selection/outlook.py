@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +21,7 @@ from inducer.theory.checks import check_fraction
 from inducer.theory.curves import extrapolate
 
 PRECISION = 0.02
+GROUPED = "rows of one group are not independent"
 _FEWEST_ROWS, _FEWEST_UNITS = 60, 15
 TOO_FEW = f"it needs at least {_FEWEST_ROWS} rows, and among them {_FEWEST_UNITS} groups, times or distinct rows."
 SHARES = np.array([1 / 16, 1 / 8, 1 / 4, 1 / 2, 1])
@@ -29,7 +30,7 @@ _MULTIPLES = np.array([1, 2, 4, 10])
 _RANGE = 0.9
 _DELTA = 0.05
 _RESAMPLES = 200
-_WORTHWHILE = 0.02  # The share of the error that doubling the rows must remove.
+_SURE_GAIN, _SLIGHT_GAIN = 0.02, 0.05  # Shares of the error that doubling the rows removes at least, and at most.
 _ASSUMES = "It assumes that added rows are like these and that the error keeps falling as a power of their number."
 
 FitAndPredict = Callable[[np.ndarray, np.ndarray], np.ndarray]  # Rows to learn from and to predict, to predictions.
@@ -47,12 +48,13 @@ class CurvePoint:
 
 @dataclass(frozen=True)
 class Outlook:
-    helps: Literal["yes", "no", "unclear"]  # Whether twice the rows would remove 2% of the error.
+    helps: Literal["yes", "no", "unclear"]  # Whether twice the rows would be worth having.
     measure: Literal["error", "rmse"]
     measured: list[CurvePoint]
     forecast: list[CurvePoint]  # With 1, 2, 4 and 10 times the rows.
     precision: float  # Of an error rate, or as a share of the RMSE.
     holdout_rows: int  # Enough to measure the error that precisely, with 95% confidence.
+    caveat: str | None = None  # Why the rows are not independent and alike, as both figures assume.
     range: float = _RANGE
     approximate: bool = True
     assumes: str = _ASSUMES
@@ -82,7 +84,8 @@ def more_rows(
 
     rng = np.random.default_rng(random_state)
     folds = make_folds(units, truth if classifies else None, False, rng)
-    return look_ahead(Study(fit_and_predict, truth, classifies, np.ones(len(y)), units, folds), precision, rng)
+    outlook = look_ahead(Study(fit_and_predict, truth, classifies, np.ones(len(y)), units, folds), precision, rng)
+    return outlook if groups is None else replace(outlook, caveat=GROUPED)
 
 
 @dataclass(frozen=True)
@@ -158,7 +161,7 @@ def _points(sizes: np.ndarray, curves: np.ndarray) -> list[CurvePoint]:
 def _helps(forecasts: np.ndarray) -> Literal["yes", "no", "unclear"]:
     now, doubled = forecasts[:, 0], forecasts[:, 1]
     least, most = _ends((now - doubled) / np.where(now > 0, now, 1))
-    return "yes" if least >= _WORTHWHILE else "no" if most < _WORTHWHILE else "unclear"
+    return "yes" if least >= _SURE_GAIN else "no" if most < _SLIGHT_GAIN else "unclear"
 
 
 def _holdout_rows(losses: np.ndarray, classifies: bool, precision: float) -> int:

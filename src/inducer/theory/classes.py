@@ -156,7 +156,7 @@ class Circles(HalfSpaces):
 class ConvexPolygons(_InSpace):
     """The inside of a convex polygon with any number of sides."""
 
-    max_checks, min_dimensions = 2**10, 2
+    max_checks, min_dimensions = 2**9, 2
 
     @property
     def vc_dimension(self) -> float:
