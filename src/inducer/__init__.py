@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from inducer.errors import InputError as InputError
     from inducer.estimators.boosting import GradientBoostingClassifier as GradientBoostingClassifier
     from inducer.estimators.boosting import GradientBoostingRegressor as GradientBoostingRegressor
+    from inducer.estimators.adaboost import AdaBoostClassifier as AdaBoostClassifier
+    from inducer.estimators.adaboost import AdaBoostRegressor as AdaBoostRegressor
+    from inducer.estimators.bagging import BaggingClassifier as BaggingClassifier
+    from inducer.estimators.bagging import BaggingRegressor as BaggingRegressor
     from inducer.estimators.c45 import C45Classifier as C45Classifier
     from inducer.estimators.forest import ExtraTreesClassifier as ExtraTreesClassifier
     from inducer.estimators.forest import ExtraTreesRegressor as ExtraTreesRegressor
@@ -36,6 +40,8 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "errors": ["InputError"],
     "estimators.boosting": ["GradientBoostingClassifier", "GradientBoostingRegressor"],
+    "estimators.adaboost": ["AdaBoostClassifier", "AdaBoostRegressor"],
+    "estimators.bagging": ["BaggingClassifier", "BaggingRegressor"],
     "estimators.c45": ["C45Classifier"],
     "estimators.forest": [
         "ExtraTreesClassifier",

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from inducer.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from inducer.estimators.bagging import BaggingClassifier, BaggingRegressor
 from inducer.estimators.base import Estimator
+from inducer.estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from inducer.estimators.c45 import C45Classifier
 from inducer.estimators.forest import (
     ExtraTreesClassifier,
@@ -41,4 +44,13 @@ CATALOG: dict[str, Learner] = {
         {"classification": ExtraTreesClassifier, "regression": ExtraTreesRegressor},
         [{"max_features": 0.6}, {"max_features": 0.6, "min_samples_leaf": 5}],
     ),
+    "bagging": Learner(
+        {"classification": BaggingClassifier, "regression": BaggingRegressor},
+        [{"n_estimators": 25, "max_samples": 0.5}],
+    ),
+    "adaboost": Learner(
+        {"classification": AdaBoostClassifier, "regression": AdaBoostRegressor},
+        [{}, {"max_depth": 4, "n_estimators": 100, "learning_rate": 0.2}],
+    ),
+    "boosting": Learner({"classification": GradientBoostingClassifier, "regression": GradientBoostingRegressor}),
 }

@@ -19,7 +19,7 @@ from inducer.algorithms.tree.nodes import Trees
 from inducer.algorithms.tree.verify import is_array
 from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
-from inducer.estimators.base import Classifier, Estimator, Regressor, Training, between
+from inducer.estimators.base import Classifier, Estimator, Regressor, Training, at_least, between
 from inducer.estimators.members import Ensemble, prepared
 from inducer.estimators.rounds import boost
 from inducer.estimators.targets import as_vector, encode_numbers, encode_weights
@@ -33,9 +33,11 @@ class _AdaBoost(Ensemble):
         **Ensemble._parameter_constraints,
         "learning_rate": [between(1e-100, 1e6, "both")],
         "resample": ["boolean"],
+        "max_depth": [at_least(1), None],
     }
     learning_rate: float
     resample: bool
+    max_depth: int | None
     estimator_errors_: Floats
     estimator_weights_: Floats
 
@@ -88,6 +90,8 @@ class _AdaBoost(Ensemble):
         return self.estimator_weights_
 
     def _fit(self, data: Training, given: Any = None) -> None:
+        if self.estimator is not None and self.max_depth is not None:
+            raise InputError("max_depth is for the default tree. With an estimator, set the estimator's own.")
         self._choose_estimator()
         distribution = self._distribution(data.targets, data.weights)
         rounds = boost(self, data, given, distribution, float(self.learning_rate), bool(self.resample))
@@ -109,8 +113,10 @@ class AdaBoostClassifier(Classifier, _AdaBoost):
     """AdaBoost of any classifier, by default of stumps.
 
     A round of weighted error e among K classes votes with alpha = learning_rate * (ln((1 - e) / e) + ln(K - 1)) / 2.
-    `estimator_errors_` and `estimator_weights_` hold each e and alpha. Parameters are scikit-learn's, and `resample`:
-    whether a member learns from a sample of the distribution even though it could take weights.
+    `estimator_errors_` and `estimator_weights_` hold each e and alpha. Parameters are scikit-learn's, and:
+
+    - `resample`: whether a member learns from a sample of the distribution even though it could take weights.
+    - `max_depth`: of the default tree.
 
     >>> model = AdaBoostClassifier(C45Classifier(), n_estimators=100).fit(X, y)
     >>> model.margins(X, y).min()
@@ -125,6 +131,7 @@ class AdaBoostClassifier(Classifier, _AdaBoost):
         n_estimators: int = 50,
         learning_rate: float = 1.0,
         resample: bool = False,
+        max_depth: int | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -169,7 +176,7 @@ class AdaBoostClassifier(Classifier, _AdaBoost):
         return len(self.classes_)
 
     def _default_estimator(self) -> Estimator:
-        return DecisionTreeClassifier(max_depth=1)
+        return DecisionTreeClassifier(max_depth=self.max_depth or 1)
 
     def _fit(self, data: Training, given: Any = None) -> None:
         self.class_prior_ = sums_by(data.targets.astype(np.int64), data.weights, data.n_classes) / data.weights.sum()
@@ -177,7 +184,7 @@ class AdaBoostClassifier(Classifier, _AdaBoost):
         if not len(self.estimator_weights_):
             warnings.warn(
                 "The first member is no better than chance, so AdaBoost answers with the class shares. "
-                "Give it a stronger estimator, such as a deeper tree.",
+                "Give it a stronger estimator, or raise max_depth.",
                 stacklevel=4,
             )
 
@@ -235,7 +242,7 @@ class AdaBoostRegressor(Regressor, _AdaBoost):
 
     A row's loss is its error over the round's largest: as it is ("linear"), squared, or as 1 - exp(-that). A round of
     mean loss e has alpha = learning_rate * ln((1 - e) / e). With `resample=False`, a member that takes weights learns
-    from the distribution itself and not from a sample of it.
+    from the distribution itself and not from a sample of it. `max_depth` is that of the default tree.
     """
 
     _votes_hard = False
@@ -250,6 +257,7 @@ class AdaBoostRegressor(Regressor, _AdaBoost):
         learning_rate: float = 1.0,
         loss: str = "linear",
         resample: bool = True,
+        max_depth: int | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -261,7 +269,7 @@ class AdaBoostRegressor(Regressor, _AdaBoost):
         return (median_of_answers(answers[:, :count], alphas[:count]) for count in range(1, len(alphas) + 1))
 
     def _default_estimator(self) -> Estimator:
-        return DecisionTreeRegressor(max_depth=3)
+        return DecisionTreeRegressor(max_depth=self.max_depth or 3)
 
     def _distribution(self, targets: Floats, weights: Floats) -> Distribution:
         return new_distribution(targets, weights, 0, self.loss)
