@@ -6,7 +6,6 @@ from typing import Any
 import lightgbm
 import numpy as np
 import xgboost
-from sklearn.metrics import log_loss
 
 import inducer
 from benchmarks.cases import Case
@@ -19,7 +18,8 @@ def held_out_loss(model: Any, case: Case) -> float:
     """Log loss, or the root mean squared error over the target's standard deviation."""
     if case.regression:
         return float(np.sqrt(np.mean((model.predict(case.X_test) - case.y_test) ** 2)) / case.y_test.std())
-    return log_loss(case.y_test, model.predict_proba(case.X_test).astype(np.float64), labels=np.unique(case.y))
+    chances = model.predict_proba(case.X_test)[np.arange(len(case.y_test)), case.y_test]
+    return float(-np.log(np.maximum(chances.astype(np.float64), 1e-15)).mean())
 
 
 def boosters(case: Case) -> list[Entrant]:

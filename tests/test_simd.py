@@ -80,3 +80,23 @@ def test_bit_length():
     numbers = np.array([0, 1, 2, 255, 256, (1 << 63) - 1])
     bit_lengths(numbers)
     assert numbers.tolist() == [0, 1, 2, 8, 9, 63]
+
+
+@kernel
+def rearrange(items: Floats, out: Floats2) -> float:
+    a, b = simd.load(items, 0, 4), simd.load(items, 4, 4)
+    both = simd.join(a, b)
+    simd.prefetch(items, 1 << 40)
+    simd.store(out, 0, simd.interleave(a, b))
+    simd.store(out, 8, simd.join(simd.half(both, 1), simd.every(both, 1, 2)))
+    simd.store(out, 16, simd.load_part(items, 5, 8))
+    simd.store(out, 24, simd.multiply_add(both, both, 0.5))
+    simd.store(out, 32, simd.reinterpret(simd.reinterpret(both, np.int64) + (1 << 52), np.float64))
+    return simd.lane(b, 2)
+
+
+def test_lanes_are_rearranged():
+    x, out = np.arange(1.0, 9.0), np.empty((5, 8))
+    assert rearrange(x, out) == 7
+    moved = [[1, 5, 2, 6, 3, 7, 4, 8], [5, 6, 7, 8, 2, 4, 6, 8], [6, 7, 8, 0, 0, 0, 0, 0]]
+    assert_array_equal(out, [*moved, x * x + 0.5, 2 * x])

@@ -153,10 +153,10 @@ def _reduction(combine: Callable[[Any, Any, Any, Any], Any]) -> Any:
 
     def reduce(_: Any, vector: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            lanes, half = arguments[0], vector.lanes // 2
-            while half:
-                halves = [_shuffle(builder, lanes, lanes, list(range(at, at + half))) for at in (0, half)]
-                lanes, half = combine(builder, vector.dtype, *halves), half // 2
+            lanes, width = arguments[0], vector.lanes // 2
+            while width:
+                halves = [_shuffle(builder, lanes, lanes, list(range(at, at + width))) for at in (0, width)]
+                lanes, width = combine(builder, vector.dtype, *halves), width // 2
             return builder.extract_element(lanes, cgutils.int32_t(0))
 
         return vector.dtype(vector), build
@@ -174,11 +174,13 @@ least, greatest = _reduction(_extreme(operator.lt)), _reduction(_extreme(operato
 
 @_instruction
 def lower(_: Any, one: Any, other: Any) -> Any:
+    """Lane by lane; `other` where either is NaN."""
     return one(one, one), lambda context, builder, _, values: _extreme(operator.lt)(builder, one.dtype, *values)
 
 
 @_instruction
 def higher(_: Any, one: Any, other: Any) -> Any:
+    """Lane by lane; `other` where either is NaN."""
     return one(one, one), lambda context, builder, _, values: _extreme(operator.gt)(builder, one.dtype, *values)
 
 
@@ -214,8 +216,8 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
 
 @_instruction
 def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
-    """The same bits as lanes of another type of the same width."""
-    result = Vector(dtype.instance_type, vector.lanes)
+    """The same bits as lanes of another type."""
+    result = Vector(dtype.instance_type, vector.lanes * vector.dtype.bitwidth // dtype.instance_type.bitwidth)
     return result(vector, dtype), lambda context, builder, _, values: builder.bitcast(
         values[0], context.get_value_type(result)
     )
@@ -251,6 +253,14 @@ def every(_: Any, vector: Any, first: Any, step: Any) -> Any:
     return result(vector, first, step), lambda context, builder, _, values: _shuffle(
         builder, values[0], values[0], order
     )
+
+
+@_instruction
+def half(_: Any, vector: Any, which: Any) -> Any:
+    """The first half of the lanes for a constant 0, the second for 1."""
+    result = Vector(vector.dtype, vector.lanes // 2)
+    order = [which.literal_value * result.lanes + at for at in range(result.lanes)]
+    return result(vector, which), lambda context, builder, _, values: _shuffle(builder, values[0], values[0], order)
 
 
 @_instruction

@@ -34,9 +34,14 @@ def _cores() -> int:
     return joblib.cpu_count()
 
 
+def _most_threads() -> int:
+    """More would only cost scratch memory."""
+    return max(_cores(), 8)
+
+
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(_cores(), 8), thread_name_prefix="inducer")
+    return ThreadPoolExecutor(_most_threads(), thread_name_prefix="inducer")
 
 
 if hasattr(os, "register_at_fork"):
@@ -49,7 +54,7 @@ def thread_count(n_jobs: int | None) -> int:
         return 1
     if n_jobs is None:
         return _cores()
-    return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+    return min(int(n_jobs), _most_threads()) if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
 
 
 def checkpoint() -> None:

@@ -270,7 +270,7 @@ class GradientBoostingRegressor(Regressor, _Boosting):
 
     def _encode_targets(self, y: NDArray[Any], weights: Floats) -> Floats:
         targets = encode_numbers(y)
-        counted = targets[weights > 0] if self.loss in ("poisson", "gamma") else []
+        counted = targets[weights > 0] if self.loss in ("poisson", "gamma") else targets[:0]
         if len(counted) and not (
             np.min(counted) > 0 or (self.loss == "poisson" and np.min(counted) == 0 < np.max(counted))
         ):

@@ -15,7 +15,7 @@ from inducer.estimators.base import Training
 from inducer.estimators.growth import column_count, size_limit
 from inducer.table import Schema
 
-_USUAL = {
+_USUAL: dict[str, Any] = {
     "learning_rate": 0.1,
     "max_leaf_nodes": 31,
     "min_samples_leaf": 20,
@@ -23,7 +23,7 @@ _USUAL = {
     "subsample": 1.0,
     "max_features": None,
     "most_levels": MASK_LEVELS,
-    "level_smoothing": 10.0,
+    "level_smoothing": 20.0,
     "level_penalty": 0.5,
 }
 
@@ -32,10 +32,11 @@ def _sized_to(n_rows: float, n_classes: int) -> dict[str, Any]:
     """Chosen by held-out loss on public tables; see `python -m benchmarks defaults`."""
     return _USUAL | {
         "n_estimators": 3000,
-        "learning_rate": 0.04,
-        "max_leaf_nodes": 31,
-        "min_samples_leaf": 10,
-        "l2_regularization": 1.0,
+        "learning_rate": min(max(math.sqrt(n_rows * max(1, n_classes - 1)) / 4000, 0.04), 0.12),
+        "max_leaf_nodes": min(max(round(math.sqrt(n_rows) / 5), 6), 127),
+        "min_samples_leaf": min(max(round(math.sqrt(n_rows) / 15), 1), 20),
+        "l2_regularization": 2.0,
+        "most_levels": 16,
         "subsample": 0.8,
         "max_features": 0.4,
     }

@@ -63,13 +63,13 @@ def _place_edges(block: Floats2, amounts: Floats2, first: int, max_bins: int, ed
         values, weights, upper = block[k], amounts[k], edges.upper[first + k]
         count = _merge_equals(values, weights)
         share = _bin_weight(weights[:count], max_bins)
-        upper[0], n_edges, filled = -np.inf, 1, 0.0
+        upper[0], n_edges, filled, remaining = -np.inf, 1, 0.0, share * max_bins
         for i in range(count - 1):
             filled += min(weights[i], share)
-            full = filled + min(weights[i + 1], share) * 0.5001 >= n_edges * share
-            if (full or count <= max_bins) and n_edges < max_bins:
+            full = (filled + weights[i + 1] * 0.5001) * (max_bins + 1 - n_edges) >= remaining
+            if (full or max(weights[i], weights[i + 1]) > share or count <= max_bins) and n_edges < max_bins:
                 upper[n_edges] = midpoint(values[i], values[i + 1], False)
-                n_edges += 1
+                n_edges, filled, remaining = n_edges + 1, 0.0, remaining - filled
         edges.n_bins[first + k] = n_edges + 1
 
 

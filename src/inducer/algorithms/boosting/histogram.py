@@ -6,10 +6,12 @@ from inducer._jit import Bytes2, Int32s, Uint32s, inline, subroutine, unsigned
 from inducer._simd import Int32s4, convert, every, interleave, join, lane, load, prefetch, splat, store, where
 from inducer.algorithms.boosting.layout import DENSE_STRIDE, VECTOR, Layout
 from inducer.algorithms.boosting.workspace import BLOCK_ROWS, Problem, Workspace
+from inducer.algorithms.casts import signed
 
 _ROUNDER = 1.5 * 2.0**52
 _EXACT_WEIGHT = 1 << 22
 _COLUMNS_AT_ONCE = 6
+_PLACES = np.arange(VECTOR, dtype=np.int32)
 
 
 @subroutine
@@ -132,9 +134,6 @@ def cumulate(
         store(histogram, 3 * first_bin + 2 * VECTOR, every(bins, 2, 4) + (late & c))
 
 
-_PLACES = np.arange(VECTOR, dtype=np.int32)
-
-
 @inline
 def subtract(histogram: Int32s, part: Int32s) -> None:
     for at in range(0, len(histogram), VECTOR):
@@ -145,8 +144,4 @@ def subtract(histogram: Int32s, part: Int32s) -> None:
 def sums_through(histogram: Int32s, last: int) -> tuple[int, int, int]:
     """The (g, h, c) of bins 0 to `last`."""
     at = unsigned(3 * (last & -VECTOR) + (last & (VECTOR - 1)))
-    return (
-        np.int64(histogram[at]),
-        np.int64(histogram[at + unsigned(VECTOR)]),
-        np.int64(histogram[at + unsigned(2 * VECTOR)]),
-    )  # type: ignore[return-value]
+    return signed(histogram[at]), signed(histogram[at + unsigned(VECTOR)]), signed(histogram[at + unsigned(2 * VECTOR)])

@@ -59,8 +59,10 @@ def learn_tables(
     X: Matrix, n_levels: Ints, targets: Floats, weights: Floats, n_classes: int, folds: Ints, most_levels: int
 ) -> tuple[LevelTables, Floats2]:
     """The tables for columns with over `most_levels`, and the training rows with their out-of-fold columns."""
-    sources, columns, tables, trained = [], [], [], {}
-    for source in np.flatnonzero(n_levels > most_levels):
+    sources: list[int] = []
+    columns: list[int] = []
+    tables, trained = [], {}
+    for source in np.flatnonzero(n_levels > most_levels).tolist():
         slots, size = _slots(X[:, source]), n_levels[source] + 2
         counts = np.bincount(slots * N_FOLDS + folds, weights, size * N_FOLDS).reshape(size, N_FOLDS)
         found = [_pooled(counts.sum(axis=1)), counts.sum(axis=1)]

@@ -139,7 +139,7 @@ def fill_derivatives(
         if loss == SOFTMAX:
             chance = exp(scores - load(normalisers, first, 8)) * load(normalisers, normalisers.shape[1] + first, 8)
             gradient = where(truths == output, chance - 1.0, chance)
-            hessian = chance * (chance - 1.0) * (len(raw) / (1 - len(raw)))  # Friedman's K / (K - 1)
+            hessian = chance * (chance - 1.0) * (-len(raw) / max(1, len(raw) - 1))  # Friedman's K / (K - 1)
         else:
             gradient, hessian = _derivatives(loss, level, scores, truths)
         store(pairs, 2 * first, interleave(gradient, hessian))

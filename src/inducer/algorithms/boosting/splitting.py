@@ -34,8 +34,10 @@ class Scan(NamedTuple):
 @inline
 def scan_of(settings: Settings, work: Workspace, node: int) -> Scan:
     span, state = work.spans[node], work.state[0]
-    min_h = int(min(MIN_HESSIAN * state["h_scale"], 2.0**30)) + 1
     min_c = int(min(settings.min_leaf * state["c_scale"], 2.0**30)) + 1
+    # Rows that are already predicted with certainty say little, so a leaf needs its share of the curvature as well.
+    share = settings.min_leaf * state["c_scale"] / span["c"]
+    min_h = int(min(max(MIN_HESSIAN * state["h_scale"], share * span["h"] * (1 - 1e-6)), 2.0**30)) + 1
     l2 = settings.l2 * state["h_scale"]
     return Scan(span["g"], span["h"], span["c"], l2, min_h, min_c, span["low"], span["high"], settings.monotone)
 
@@ -49,7 +51,9 @@ def bounded_value(scan: Scan, g: int, h: int) -> float:
 def _merits(histogram: Int32s, at: int, scan: Scan, direction: int, g0: int, h0: int, c0: int) -> Any:
     """For eight cuts, numbers that rise with the gain; -inf where a cut is not allowed. (g0, h0, c0) goes right."""
     g, h, c = load(histogram, at, 8) - g0, load(histogram, at + 8, 8) - h0, load(histogram, at + 16, 8) - c0
-    allowed = (c >= scan.min_c) & (c <= scan.c - scan.min_c) & (h >= scan.min_h) & (h <= scan.h - scan.min_h)
+    # Parting the missing values from all others is the cut after bin 0, so here known values must join them.
+    most = scan.c - max(scan.min_c, c0 + 1)
+    allowed = (c >= scan.min_c) & (c <= most) & (h >= scan.min_h) & (h <= scan.h - scan.min_h)
     left, right = convert(h, np.float32) + scan.l2, convert(splat(np.int32(scan.h), 8) - h, np.float32) + scan.l2
     pull = convert(g, np.float32)
     if scan.bounded:

@@ -24,7 +24,7 @@ from inducer.algorithms.tree.workspace import (
     take_weighted_rows,
 )
 
-_SHARED_CELLS = 1 << 14  # a node with fewer is not worth handing to other threads
+_SHARED_CELLS = 1 << 15  # a node with fewer is not worth handing to other threads
 _SUBTREES = 6
 
 

@@ -5,7 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from inducer._jit import Matrix, Uint32s, inline, subroutine, unsigned
-from inducer._simd import bit_length, greatest, higher, least, load, lower, store, where
+from inducer._simd import (
+    bit_length,
+    every,
+    greatest,
+    higher,
+    interleave,
+    least,
+    load,
+    load_part,
+    lower,
+    splat,
+    store,
+    total,
+    where,
+)
 from inducer.algorithms.casts import signed, truth
 from inducer.algorithms.chance import draw, draw_fraction
 from inducer.algorithms.tree.scoring import Cut, scan_bins, scan_rows
@@ -61,7 +75,7 @@ def split_number(
     merge neighbouring codes. Its bins span only the node's own range, so they get finer as the tree gets deeper.
     """
     count, stride = node.end - node.start, bin_stride(node)
-    keys, low, span, shift, binned, any_missing = scratch.keys, 1, limit - 1, 0, False, False
+    keys, low, span, shift, spares, binned, any_missing = scratch.keys, 1, limit - 1, 0, 0, False, False
     if count > (_SORTED_ROWS if rules.sampled or limit <= FEW_ROWS else FEW_ROWS):
         low, high, any_missing = _key_range(keys, count)
         span = high - low + 1
@@ -70,13 +84,24 @@ def split_number(
         if rules.sampled:
             shift = bit_length((span - 1) >> (bit_length(min(max(count, 32), MAX_BINS)) - 1))
         n_bins = ((span - 1) >> shift) + 2
-        binned = n_bins * (stride + 6) < 16 * count and n_bins <= len(scratch.counting)
+        binned = n_bins * (stride + 6) < 16 * count and n_bins + 8 <= len(scratch.counting)
+        # The lowest value is often zero, in most rows. Each addition to its bin would wait for the last, so it gets
+        # eight more bins to take turns among.
+        spares = 8 if binned and count > 128 and n_bins > 16 else 0
+        lowest = load(scratch.counting, n_bins, 8) if spares else splat(np.uint32(1), 8)
         for first in range(0, count, 8):
             codes = load(keys, first, 8)
-            store(keys, first, where(codes == 0, codes, ((codes - low) >> shift) + 1))
+            store(keys, first, where(codes == low, lowest, where(codes == 0, codes, ((codes - low) >> shift) + 1)))
     n_bins, order, first_known = ((span - 1) >> shift) + 2, scratch.order[:count], signed(any_missing)
     if binned:
-        fill_bins(sample, node, scratch, n_bins)
+        fill_bins(sample, node, scratch, n_bins + spares)
+        for spare in range(n_bins, n_bins + spares):
+            for cell in range(0, stride, 2):
+                store(
+                    scratch.table,
+                    stride + cell,
+                    load(scratch.table, stride + cell, 2) + load(scratch.table, spare * stride + cell, 2),
+                )
     else:
         sort_keys(scratch, count, n_bins)
         first_known = 0
@@ -115,19 +140,39 @@ def split_at_random(
 ) -> Split:
     """A threshold drawn uniformly between the node's lowest and highest value; missing values take a random side."""
     rows, values = sample.rows[node.start : node.end], scratch.spare_floats
-    low, high = np.inf, -np.inf
+    cells = X[:, unsigned(column)]
     for i in range(len(rows)):
-        values[i] = random_position(X[rows[i], unsigned(column)], is_category, seed)
-        low, high = where(values[i] < low, values[i], low), where(values[i] > high, values[i], high)
+        values[i] = random_position(cells[rows[i]], is_category, seed)
+    store(values, len(rows), splat(np.nan, 4))
+    lows, highs = splat(np.inf, 4), splat(-np.inf, 4)
+    for first in range(0, len(rows), 4):
+        lows, highs = lower(load(values, first, 4), lows), higher(load(values, first, 4), highs)
+    low, high = least(lows), greatest(highs)
     share, missing_right = draw_fraction(seed, 0), draw(seed, 1) & 1 == 1
     threshold = low * (1 - share) + high * share
     if not low < high:  # only the missing values can be parted from the rest
         threshold, missing_right = -np.inf, False
     elif not low <= threshold < high:
         threshold = low
-    for i in range(len(rows)):
-        scratch.keys[i] = (values[i] > threshold) | (missing_right & np.isnan(values[i]))
-    fill_bins(sample, node, scratch, 2)
+    _fill_left_bin(sample, node, scratch, threshold, missing_right)
     return binary_split(
         node, column, scan_bins(node, rules.criterion, scratch, scratch.counting[:2], bar), threshold, missing_right
     )
+
+
+@inline
+def _fill_left_bin(sample: Sample, node: Summary, scratch: Scratch, threshold: float, missing_right: bool) -> None:
+    """Sum into bin 0 the rows whose value, in the spare floats, goes left."""
+    values, count = scratch.spare_floats, node.end - node.start
+    if node.n_classes:
+        for i in range(count):
+            scratch.keys[i] = (values[i] > threshold) | (missing_right & np.isnan(values[i]))
+        fill_bins(sample, node, scratch, 2)
+        return
+    pairs, missing = sample.pairs[node.start : node.end], splat(np.inf if missing_right else -np.inf, 4)
+    sums = zeros = splat(0.0, 8)
+    for first in range(0, count, 4):
+        four = load(values, first, 4)
+        four = where(four == four, four, missing)
+        sums = sums + where(interleave(four, four) > threshold, zeros, load_part(pairs, 2 * first, 8))
+    scratch.table[0], scratch.table[1] = total(every(sums, 0, 2)), total(every(sums, 1, 2))

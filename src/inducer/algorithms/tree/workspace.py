@@ -84,7 +84,7 @@ def new_scratch(columns: Columns, n_rows: int, rules: Rules) -> Scratch:
     n_columns, n_levels = len(columns.n_codes), int(columns.n_levels.max(initial=0)) + 2
     stride = max(2, -(-rules.n_classes // 4) * 4)
     # A stump's one node can be counted straight into bins, which spares its sort.
-    n_bins = max(MAX_BINS + 2, n_levels, min(n_rows + 1, (1 << 24 if rules.max_depth == 1 else 1 << 16) // stride))
+    n_bins = max(MAX_BINS + 10, n_levels, min(n_rows + 9, (1 << 24 if rules.max_depth == 1 else 1 << 16) // stride))
     room = max(n_rows, n_levels) + 16  # vectors read past the end
     spare = np.empty(room, np.uint64)
     whole = np.arange(1 if rules.criterion == VARIANCE else min(n_rows, 1 << 16) + 1.0, dtype=np.float64)
