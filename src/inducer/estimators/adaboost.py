@@ -115,14 +115,17 @@ class AdaBoostClassifier(Classifier, _AdaBoost):
     A round of weighted error e among K classes votes with alpha = learning_rate * (ln((1 - e) / e) + ln(K - 1)) / 2.
     `estimator_errors_` and `estimator_weights_` hold each e and alpha. Parameters are scikit-learn's, and:
 
+    - `algorithm`: "M1" leaves out ln(K - 1). It needs members that err under 1/2, and suits strong ones better.
     - `resample`: whether a member learns from a sample of the distribution even though it could take weights.
     - `max_depth`: of the default tree.
 
-    >>> model = AdaBoostClassifier(C45Classifier(), n_estimators=100).fit(X, y)
+    >>> model = AdaBoostClassifier(C45Classifier(), n_estimators=100, algorithm="M1").fit(X, y)
     >>> model.margins(X, y).min()
     """
 
     _votes_hard = True
+    _parameter_constraints: ClassVar = _AdaBoost._parameter_constraints | {"algorithm": [StrOptions({"SAMME", "M1"})]}
+    algorithm: str
 
     def __init__(
         self,
@@ -130,6 +133,7 @@ class AdaBoostClassifier(Classifier, _AdaBoost):
         *,
         n_estimators: int = 50,
         learning_rate: float = 1.0,
+        algorithm: str = "SAMME",
         resample: bool = False,
         max_depth: int | None = None,
         n_jobs: int | None = None,
@@ -189,7 +193,7 @@ class AdaBoostClassifier(Classifier, _AdaBoost):
             )
 
     def _distribution(self, targets: Floats, weights: Floats) -> Distribution:
-        return new_distribution(targets, weights, int(np.count_nonzero(self.class_prior_)))
+        return new_distribution(targets, weights, 2 if self.algorithm == "M1" else int(np.sum(self.class_prior_ > 0)))
 
     def _known_targets(self, y: Any, n_rows: int) -> Floats:
         places = {label: place for place, label in enumerate(self.classes_.tolist())}

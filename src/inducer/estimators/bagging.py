@@ -1,5 +1,6 @@
 """Bagging (Breiman, 1996): the mean or the vote of members that each learn from a random sample."""
 
+import warnings
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -74,6 +75,10 @@ class _Bagging(Ensemble):
     def _fit(self, data: Training, given: Any = None) -> None:
         self._choose_estimator()
         sampler = (Bootstrap if self.bootstrap else Subsample)(data.weights, self.max_samples)
+        if self.bootstrap and sampler.is_swamped:
+            warnings.warn(
+                "Whole-number weights this large put nearly every row in every bag. Rescale them.", stacklevel=4
+            )
         column_seed, *seeds = self._seeds(self.n_estimators + 1).tolist()
         self.seen_, self._bags = self._draw_columns(column_seed), (sampler, seeds, data.kept)
         teacher = Teacher(self, data, given)

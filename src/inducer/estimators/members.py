@@ -114,6 +114,8 @@ class Ensemble(Estimator):
         return None
 
     def _choose_estimator(self) -> None:
+        if isinstance(self.estimator, type):
+            raise InputError(f"The 'estimator' must be an instance, such as {self.estimator.__name__}().")
         chosen = self._default_estimator() if self.estimator is None else clone(self.estimator)
         if hasattr(chosen, "__sklearn_tags__") and (is_regressor if is_classifier(self) else is_classifier)(chosen):
             wanted = "classifier" if is_classifier(self) else "regressor"
@@ -162,7 +164,7 @@ class Ensemble(Estimator):
     def _new_member(self, columns: Ints | None, **state: Any) -> Any:
         """One of our own estimators with this model's view of some columns."""
         member = self._lend_schema(copy.copy(self.estimator_), **state)
-        if member.n_jobs is None:
+        if getattr(member, "n_jobs", 1) is None:
             member.n_jobs = self.n_jobs
         if columns is not None:
             member.schema_ = Schema(tuple(self.schema_.columns[column] for column in columns), self.schema_.named)
@@ -230,7 +232,7 @@ class Ensemble(Estimator):
         return sums
 
     @prepared
-    def _tree_sum(self) -> Callable[[Any, int], Floats2]:
+    def _tree_sum(self) -> partial[Floats2]:
         assert isinstance(self.members_, Trees)
         trees = weighted_trees(self.members_, self._member_weights, self._votes_hard)
         steps = merge_stumps(trees, self._n_levels)
@@ -246,7 +248,7 @@ class Ensemble(Estimator):
             return False
         if isinstance(self.members_, Trees):
             whole = is_our_tree(model) and are_sound(self.members_, self._n_levels, self._n_outputs)
-            return whole and len(self._members) == count and all(member._is_sound() for member in self._members)
+            return whole and self.members_.n_trees == count and all(member._is_sound() for member in self._members)
         if not (isinstance(self.members_, list) and len(self.members_) == count):
             return False
         if not all(isinstance(state, dict) and all(map(_is_own_state, state)) for state in self.members_):

@@ -33,23 +33,14 @@ class Teacher:
             return self._teach_foreign(weights, seed, columns)
         member, features = self._owner._new_member(columns), self._owner._features(columns)
         member.random_state = seed
-        data = self._data._replace(
-            X=self._data.X[:, features], n_levels=self._data.n_levels[features], weights=self._by_class(member, weights)
-        )
+        data = self._data._replace(X=self._data.X[:, features], n_levels=self._data.n_levels[features], weights=weights)
+        if getattr(member, "class_weight", None) is not None:
+            data = _with_class_weights(data, member)
         if self.ranks is not None:
             member._fit_ranked(data, Columns._make(part[features] for part in self.ranks))
         else:
             member._fit(_with_weight(data, columns))
         return member
-
-    def _by_class(self, member: Any, weights: Floats) -> Floats:
-        if getattr(member, "class_weight", None) is None:
-            return weights
-        labels = self._data.targets.astype(np.int64)
-        weights = weights * class_factors(member.class_weight, member.classes_, labels, weights)[labels]
-        if not weights.any():
-            raise InputError("The estimator's class_weight is zero for every row that a member was to learn from.")
-        return weights
 
     def _teach_foreign(self, weights: Floats, seed: int, columns: Ints | None) -> Any:
         member, inputs, y = (
@@ -68,6 +59,14 @@ class Teacher:
         return member
 
 
+def _with_class_weights(data: Training, member: Any) -> Training:
+    labels = data.targets.astype(np.int64)
+    weights = data.weights * class_factors(member.class_weight, member.classes_, labels, data.weights)[labels]
+    if not weights.any():
+        raise InputError("The estimator's class_weight is zero for every row that a member was to learn from.")
+    return data._replace(weights=weights, repeats=data.weights)
+
+
 def _with_weight(data: Training, columns: Ints | None) -> Training:
     """Only trees skip rows of weight zero themselves."""
     table, kept = data.table, data.weights > 0
@@ -75,10 +74,10 @@ def _with_weight(data: Training, columns: Ints | None) -> Training:
         table = table[[table.columns[column] for column in columns]]
     if kept.all():
         return data._replace(table=table, weights=data.weights.copy())
-    given = data.kept.copy()
-    given[given] = kept
-    rows = {"X": data.X[kept], "targets": data.targets[kept], "weights": data.weights[kept], "table": table.take(kept)}
-    return data._replace(kept=given, **rows)
+    given, repeats = data.kept.copy(), None if data.repeats is None else data.repeats[kept]
+    given[data.kept] = kept
+    data = data._replace(X=data.X[kept], targets=data.targets[kept], weights=data.weights[kept], repeats=repeats)
+    return data._replace(kept=given, table=table.take(kept))
 
 
 def _copies(weights: Floats, seed: int) -> Ints:

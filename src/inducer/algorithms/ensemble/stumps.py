@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Floats, Floats2, Ints2, Matrix, bundle, inline, kernel, unsigned
+from inducer._jit import Floats, Floats2, Ints, Ints2, Matrix, bundle, inline, kernel, unsigned
 from inducer._simd import load, store, where
 from inducer._threads import parallel_map
-from inducer.algorithms.tree.nodes import COLUMN_SHIFT, Trees, TreeStore
+from inducer.algorithms.tree.nodes import COLUMN_SHIFT, Trees
 from inducer.algorithms.tree.predict import sum_values
 
 _BLOCK_ROWS = 256  # a block's lines of X stay in cache from one column to the next
@@ -22,34 +22,27 @@ class Steps(NamedTuple):
     n_outputs: int
 
 
-def merge_stumps(trees: Trees, n_levels: np.ndarray) -> Steps | None:
+def merge_stumps(trees: Trees, n_levels: Ints) -> Steps | None:
     """The sum of the trees' values as steps, or None if a tree has more than one test."""
     roots = trees.starts[:-1, 0]
     if np.count_nonzero(trees.nodes["child"] > 0) > np.count_nonzero(trees.nodes["child"][roots] > 0):
         return None
-    tested, n_outputs = trees.nodes["test"][roots] >> COLUMN_SHIFT, trees.values.shape[1]
-    stumps, columns, tops, heights = list(trees.each()), [], [], []
-    first = 0
-    for column in np.unique(tested).tolist():
-        own = TreeStore(n_outputs)
-        for index in np.flatnonzero(tested == column):
-            own.append(stumps[index])
-        probes, answers = _probe(own.finish(), int(n_levels[column]))
-        columns.append([column, first, len(probes), n_levels[column] > 0])
-        tops.append(probes)
-        heights.append(answers)
-        first += len(probes)
-    padded = np.pad(np.concatenate(heights), ((0, 0), (0, n_outputs % 2)))
-    return Steps(np.array(columns, np.int64), np.concatenate(tops), padded, n_outputs)
+    used, own = np.unique(trees.nodes["test"][roots] >> COLUMN_SHIFT, return_inverse=True)
+    cuts, n_outputs = trees.nodes["cut"][roots], trees.values.shape[1]
+    probes = [_probes(cuts[own == place], n_levels[column]) for place, column in enumerate(used)]
+    tops, sizes = np.concatenate(probes), np.array(list(map(len, probes)))
+    # The stumps themselves say how high each step is. Each skips the probes of the other columns.
+    others = np.repeat(used, sizes) != used[:, None]
+    skipped = np.packbits(others, axis=1, bitorder="little")[own]
+    heights = np.zeros((len(tops), n_outputs + n_outputs % 2))
+    heights[:, :n_outputs] = sum_values(trees, np.broadcast_to(tops[:, None], (len(tops), len(n_levels))), 1, skipped)
+    columns = np.column_stack([used, np.cumsum(sizes) - sizes, sizes, n_levels[used] > 0]).astype(np.int64)
+    return Steps(columns, tops, heights, n_outputs)
 
 
-def _probe(stumps: Trees, n_levels: int) -> tuple[Floats, Floats2]:
-    """A value on each step of stumps that all test one column, and what they answer together. Alters their nodes."""
-    stumps.nodes["test"] &= (1 << COLUMN_SHIFT) - 1
-    # An unseen level is the one after the last. The cut of a leaf, which is infinite, ends the steps of a number.
-    tops = np.arange(n_levels + 1.0) if n_levels else np.unique(stumps.nodes["cut"])
-    probes = np.append(tops, np.nan)
-    return probes, sum_values(stumps, probes[:, None], 1)
+def _probes(cuts: Floats, n_levels: int) -> Floats:
+    """The top of each of a column's steps, and then a missing value. An unseen level is the one after the last."""
+    return np.array([*(range(n_levels + 1) if n_levels else sorted({*cuts.tolist(), np.inf})), np.nan])
 
 
 def sum_steps(steps: Steps, X: Matrix, n_threads: int) -> Floats2:
