@@ -108,7 +108,7 @@ def _time_in_turn(entrants: list[Entrant], work: str, task: Callable[[Entrant], 
 
 def _warm_up(model: Any, case: Case) -> None:
     """Load code and start threads, on a few rows of every class."""
-    rows = np.arange(min(len(case.y), 1000))
+    rows = np.arange(min(len(case.y), 150_000 // case.X.shape[1], 8000))
     if not case.regression:
         rows = np.union1d(rows, np.unique(case.y, return_index=True)[1])
     X = case.X.iloc[rows] if hasattr(case.X, "iloc") else case.X[rows]

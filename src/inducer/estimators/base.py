@@ -1,5 +1,6 @@
 """What every estimator shares: the table boundary, checked parameters and the shape of its answers."""
 
+import warnings
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
@@ -49,6 +50,14 @@ class Training(NamedTuple):
     repeats: Floats | None = None  # the sample weights alone, if `weights` also hold class weights
 
 
+def _table_of(X: Any) -> Table:
+    """A frame has nowhere to keep the notices of how its text was read, so they become warnings."""
+    table = as_table(X)
+    for notice in table.notices if table is not X else ():
+        warnings.warn(notice, stacklevel=4)
+    return table
+
+
 class Estimator(BaseEstimator):
     """A subclass supplies `_fit`, `_outputs`, `_is_sound` and `describe`.
 
@@ -95,7 +104,7 @@ class Estimator(BaseEstimator):
         self._check_parameters()
         self._forget()
         try:
-            self._fit(self._training(as_table(X), y, sample_weight), **extras)
+            self._fit(self._training(_table_of(X), y, sample_weight), **extras)
         except BaseException:
             self._forget()  # half a model must not answer
             raise

@@ -33,8 +33,15 @@ class LevelTables(NamedTuple):
             return X
         wide = np.empty((len(X), max(X.shape[1], self.columns.max() + 1)), order="F")
         wide[:, : X.shape[1]] = X
-        wide[:, self.columns] = self.values[_slots(X[:, self.sources]) + self.starts]
+        wide[:, self.columns] = self.look_up(X)
         return wide
+
+    def look_up(self, X: Matrix) -> Floats2:
+        """The looked-up columns alone."""
+        found = np.empty((len(X), len(self.sources)), order="F")
+        for column, source, start in zip(found.T, self.sources, self.starts, strict=True):
+            self.values[start:].take(_slots(X[:, source]), out=column)
+        return found
 
     def widen_levels(self, n_levels: Ints) -> Ints:
         return np.append(np.minimum(n_levels, MASK_LEVELS), np.zeros((self.columns != self.sources).sum(), np.int64))
@@ -58,7 +65,7 @@ class LevelTables(NamedTuple):
 def learn_tables(
     X: Matrix, n_levels: Ints, targets: Floats, weights: Floats, n_classes: int, folds: Ints, most_levels: int
 ) -> tuple[LevelTables, Floats2]:
-    """The tables for columns with over `most_levels`, and the training rows with their out-of-fold columns."""
+    """The tables for columns with over `most_levels`, and their columns for the training rows, out of fold."""
     sources: list[int] = []
     columns: list[int] = []
     tables, trained = [], {}
@@ -70,7 +77,7 @@ def learn_tables(
         for deviations in _deviations(targets, weights, n_classes):
             sums = np.bincount(slots * N_FOLDS + folds, weights * deviations, counts.size).reshape(counts.shape)
             all_sums, all_counts = sums.sum(axis=1, keepdims=True), counts.sum(axis=1, keepdims=True) + _SMOOTHING
-            trained[first + len(found) - 1] = _rounded((all_sums - sums) / (all_counts - counts))[slots, folds]
+            trained[len(columns) + len(found)] = _rounded((all_sums - sums) / (all_counts - counts))
             found.append(_rounded(all_sums / all_counts)[:, 0])
         sources += [source] * len(found)
         columns += [source, *range(first, first + len(found) - 1)]
@@ -82,10 +89,10 @@ def learn_tables(
         np.cumsum(sizes) - sizes,
         np.concatenate([[], *tables]),
     )
-    wide = learned.widen(X)
-    for column, values in trained.items():
-        wide[:, column] = values
-    return learned, wide
+    looked_up = learned.look_up(X)
+    for column, means in trained.items():
+        looked_up[:, column] = means[_slots(X[:, sources[column]]), folds]
+    return learned, looked_up
 
 
 def _slots(levels: Floats) -> Ints:

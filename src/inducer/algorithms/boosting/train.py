@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Floats, Ints, Matrix
-from inducer.algorithms.boosting.bins import bin_columns, find_edges
+from inducer._jit import Bytes2, Floats, Ints, Matrix
+from inducer.algorithms.boosting.bins import Edges, bin_columns, find_edges
 from inducer.algorithms.boosting.boost import Boosted, Objective, Validation, boost
 from inducer.algorithms.boosting.layout import arrange
 from inducer.algorithms.boosting.levels import N_FOLDS, LevelTables, learn_tables
@@ -83,16 +83,36 @@ def _fit(
     seed: int,
     n_threads: int,
 ) -> tuple[LevelTables, Boosted]:
-    folds = np.random.default_rng(seed).permutation(groups.max(initial=0) + 1)[groups] % N_FOLDS
-    tables, X = learn_tables(rows.X, n_levels, rows.targets, rows.weights, objective.n_classes, folds, plan.most_levels)
-    edges = find_edges(X, tables.widen_levels(n_levels), rows.weights, plan.max_bins, n_threads)
-    bins, validation = bin_columns(X, edges, n_threads), None
+    tables, edges, bins = _bin_training_rows(rows, groups, n_levels, objective.n_classes, plan, seed, n_threads)
+    validation = None
     if held is not None:
         bins = np.concatenate([bins, bin_columns(tables.widen(held.X), edges, n_threads)], axis=1)
         validation = Validation(held.targets, held.weights, plan.patience, plan.tolerance)
-    directions = np.pad(plan.settings.directions, (0, X.shape[1] - len(n_levels)))
+    directions = np.pad(plan.settings.directions, (0, len(bins) - len(n_levels)))
     settings, layout = plan.settings._replace(directions=directions), arrange(bins, edges, n_threads)
-    del X
+    rounds = plan.n_rounds
     return tables, boost(
-        layout, objective, rows.targets, rows.weights, groups, settings, plan.n_rounds, seed, n_threads, validation
+        layout, objective, rows.targets, rows.weights, groups, settings, rounds, seed, n_threads, validation
     )
+
+
+def _bin_training_rows(
+    rows: Rows, groups: Ints, n_levels: Ints, n_classes: int, plan: Plan, seed: int, n_threads: int
+) -> tuple[LevelTables, Edges, Bytes2]:
+    """The looked-up columns are binned apart and then put in their places, which spares a copy of the table."""
+
+    def binned(X: Matrix, n_levels: Ints) -> tuple[Edges, Bytes2]:
+        edges = find_edges(X, n_levels, rows.weights, plan.max_bins, n_threads)
+        return edges, bin_columns(X, edges, n_threads)
+
+    folds = np.random.default_rng(seed).integers(N_FOLDS, size=groups.max(initial=0) + 1, dtype=np.uint8)[groups]
+    tables, looked_up = learn_tables(rows.X, n_levels, rows.targets, rows.weights, n_classes, folds, plan.most_levels)
+    edges, bins = binned(rows.X, n_levels)
+    if not len(tables.columns):
+        return tables, edges, bins
+    wide_levels = tables.widen_levels(n_levels)
+    more_edges, more_bins = binned(looked_up, wide_levels[tables.columns])
+    order = np.arange(len(wide_levels))
+    order[tables.columns] = len(n_levels) + np.arange(len(tables.columns))
+    merged = [np.concatenate(pair)[order] for pair in zip((*edges, bins), (*more_edges, more_bins), strict=True)]
+    return tables, Edges(*merged[:3]), merged[3]

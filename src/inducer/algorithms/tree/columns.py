@@ -12,7 +12,8 @@ from inducer._jit import Bytes, Bytes2, Floats, Floats2, Ints, Ints2, Matrix, Ui
 from inducer._simd import bit_length, load_word, splat, store, store_word
 from inducer._threads import parallel_map
 
-_BLOCK_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 14
+_SHARED_CELLS = 1 << 15
 
 
 @bundle
@@ -29,15 +30,17 @@ def rank_columns(X: Matrix, n_levels: Ints, n_threads: int, *, numbers: bool = T
     codes = np.empty((n_columns, n_rows * widest + 4), np.uint8)
     columns = Columns(codes, np.zeros(n_columns, np.int64), n_levels)
     step = max(1, _BLOCK_CELLS // n_rows)
+    # Memory that another thread allocates is not reused by this one, so each gets its scratch from here.
+    blocks, ranks = np.empty((n_threads, min(step, n_columns), n_rows)), np.empty((n_threads, n_rows + 2), np.uint32)
 
-    def encode(first: int, _: int) -> None:
-        block = np.empty((min(step, n_columns - first), n_rows))
+    def encode(first: int, worker: int) -> None:
+        block = blocks[worker, : n_columns - first]
         unranked = np.empty(len(block), np.int64)
-        count = _encode_whole_numbers(X, first, columns, block, unranked, np.empty(n_rows + 2, np.uint32))
+        count = _encode_whole_numbers(X, first, columns, block, unranked, ranks[worker])
         if count and numbers:
             _encode_in_order(block, np.argsort(block[:count], axis=1), unranked, columns)
 
-    parallel_map(encode, range(0, n_columns, step), n_threads)
+    parallel_map(encode, range(0, n_columns, step), n_threads if X.size > _SHARED_CELLS else 1)
     return columns
 
 

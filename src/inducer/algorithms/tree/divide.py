@@ -122,7 +122,8 @@ def write_route(scratch: Scratch, count: int, n_codes: int, n_children: int, abs
 def partition(sample: Sample, node: Summary, scratch: Scratch, n_children: int) -> None:
     """Reorder the node's rows and weights by key, stably. scratch.counts[child] becomes where the child ends."""
     rows, pairs = sample.rows[node.start : node.end], sample.pairs[node.start : node.end]
-    keys, ends, moved_rows, moved_weights = scratch.keys, scratch.counts, scratch.order, scratch.spare_floats
+    # The deviations have served, so weights on the move wait in their place.
+    keys, ends, moved_rows, moved_weights = scratch.keys, scratch.counts, scratch.order, pairs[:, 1]
     kept = 0
     if n_children == 2:
         for i in range(len(rows)):

@@ -35,6 +35,16 @@ def grow_tree(
 
     The tree does not depend on the number of threads, and neither does the numbering of its nodes.
     """
+    tree = _graft(*_grow_parts(X, columns, targets, weights, rules, seed, n_threads))
+    if not rules.random_cuts:
+        settle_thresholds(tree.nodes, X, True)
+    return tree
+
+
+def _grow_parts(
+    X: Matrix, columns: Columns, targets: Floats, weights: Floats, rules: Rules, seed: int, n_threads: int
+) -> tuple[Trees, list[int], list[Trees]]:
+    """The top of the tree, the stubs where it ends, and their subtrees."""
     sample, top = new_sample(targets), new_builder(max(1, rules.n_classes))
     n_rows, n_columns = take_weighted_rows(sample, weights), X.shape[1]
     top.start(0, n_rows)
@@ -62,10 +72,7 @@ def grow_tree(
     builders = [new_builder(max(1, rules.n_classes)) for _ in scratches if stubs]
     stubs.sort(key=lambda stub: stub[2] - stub[3])
     subtrees = parallel_map(grow_subtree, stubs, n_threads)
-    tree = _graft(top.view(), [stub[1] for stub in stubs], subtrees)
-    if not rules.random_cuts:
-        settle_thresholds(tree.nodes, X, True)
-    return tree
+    return top.view(), [stub[1] for stub in stubs], subtrees
 
 
 def _search_in_parallel(

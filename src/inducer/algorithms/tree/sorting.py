@@ -8,6 +8,7 @@ from inducer.algorithms.tree.summary import Summary
 from inducer.algorithms.tree.workspace import RADIX_BITS, Sample, Scratch
 
 FEW_ROWS = 64
+_MANY_ROWS = 1 << 13
 FEW_ROWS_KEYS = 1 << 25  # a key and an index among few rows share 31 bits
 INDEX = np.uint64(0xFFFFFFFF)
 KEY_SHIFT = np.uint64(32)
@@ -20,17 +21,48 @@ def sort_keys(scratch: Scratch, count: int, limit: int) -> None:
     if count <= FEW_ROWS and limit <= FEW_ROWS_KEYS:
         _sort_few(keys, scratch)
         return
-    bits, widest = bit_length(limit - 1), min(RADIX_BITS, bit_length(count) + 1)
-    passes = (bits + widest - 1) // widest
-    source, target = scratch.order[:count], scratch.spare[:count]
-    if passes & 1:
-        source, target = target, source
+    bits, order = bit_length(limit - 1), scratch.order[:count]
+    if count <= _MANY_ROWS:
+        for i in range(count):
+            order[i] = (np.uint64(keys[i]) << KEY_SHIFT) | np.uint64(i)
+        _sort_low_bits(order, bits, scratch)
+        return
+    # Buckets by the top bits are sorted within the cache, and need little of the spare memory.
+    low_bits = max(0, bits - min(bit_length(count // _MANY_ROWS) + 2, RADIX_BITS))
+    places = scratch.buckets[: 1 << (bits - low_bits)]
+    for bucket in range(len(places)):
+        places[bucket] = 0
+    for key in keys:
+        places[key >> low_bits] += 1
+    _start_places(places)
     for i in range(count):
-        source[i] = (np.uint64(keys[i]) << KEY_SHIFT) | np.uint64(i)
+        bucket = unsigned(keys[i] >> low_bits)
+        order[places[bucket]] = (np.uint64(keys[i]) << KEY_SHIFT) | np.uint64(i)
+        places[bucket] += 1
+    start = 0
+    for end in places:
+        _sort_low_bits(order[start:end], low_bits, scratch)
+        start = end
+
+
+@subroutine
+def _sort_low_bits(items: Uint64s, bits: int, scratch: Scratch) -> None:
+    widest = min(RADIX_BITS, bit_length(len(items)) + 1)
+    passes = (bits + widest - 1) // widest
+    source, target = items, scratch.spare[: len(items)]
     for done in range(passes):
         digit_bits = (bits + passes - 1) // passes
         _sort_by_digit(source, target, 32 + done * digit_bits, scratch.counts[: 1 << digit_bits])
         source, target = target, source
+    for i in range(len(items) if passes & 1 else 0):
+        items[i] = source[i]
+
+
+@inline
+def _start_places(counts: Uint32s) -> None:
+    place = 0
+    for digit in range(len(counts)):
+        counts[digit], place = place, place + counts[digit]
 
 
 @inline
@@ -55,9 +87,7 @@ def _sort_by_digit(source: Uint64s, target: Uint64s, shift: int, places: Uint32s
         places[digit] = 0
     for item in source:
         places[(item >> low_bits) & mask] += 1
-    place = 0
-    for digit in range(len(places)):
-        places[digit], place = place, place + places[digit]
+    _start_places(places)
     for item in source:
         at = (item >> low_bits) & mask
         target[places[at]] = item

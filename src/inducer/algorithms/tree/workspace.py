@@ -49,6 +49,7 @@ class Scratch(NamedTuple):
     spare_floats: Floats  # the same memory as spare
     tags: Int32s
     counts: Uint32s
+    buckets: Uint32s
     table: Floats  # [bins, stride]: sums of pairs, or weight by class
     used: Uint32s  # a category's bins that hold rows
     bins: Uint32s  # the order in which a category's bins are scanned
@@ -84,7 +85,7 @@ def new_scratch(columns: Columns, n_rows: int, rules: Rules) -> Scratch:
     n_columns, n_levels = len(columns.n_codes), int(columns.n_levels.max(initial=0)) + 2
     stride = max(2, -(-rules.n_classes // 4) * 4)
     # A stump's one node can be counted straight into bins, which spares its sort.
-    n_bins = max(MAX_BINS + 10, n_levels, min(n_rows + 9, (1 << 24 if rules.max_depth == 1 else 1 << 16) // stride))
+    n_bins = max(MAX_BINS + 10, n_levels, min(n_rows + 9, (1 << 24 if rules.max_depth == 1 else 1 << 14) // stride))
     room = max(n_rows, n_levels) + 16  # vectors read past the end
     spare = np.empty(room, np.uint64)
     whole = np.arange(1 if rules.criterion == VARIANCE else min(n_rows, 1 << 16) + 1.0, dtype=np.float64)
@@ -95,6 +96,7 @@ def new_scratch(columns: Columns, n_rows: int, rules: Rules) -> Scratch:
         spare_floats=spare.view(np.float64),
         tags=np.empty(256, np.int32),
         counts=np.empty(max(1 << RADIX_BITS, n_levels + 1), np.uint32),
+        buckets=np.empty(1 << RADIX_BITS, np.uint32),
         table=np.empty(n_bins * stride),
         used=np.empty(n_levels, np.uint32),
         bins=np.empty(n_levels, np.uint32),
