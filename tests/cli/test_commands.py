@@ -170,3 +170,40 @@ def test_numbers_and_lone_signs_are_unchanged(cell):
 def test_parameter_values():
     parsed = parse_params(["a=3", "b=0.5", "c=sqrt", "d=None", "e=true", "f={'x=y': 2}", "g=1e999"])
     assert parsed == {"a": 3, "b": 0.5, "c": "sqrt", "d": None, "e": True, "f": {"x=y": 2}, "g": "1e999"}
+
+
+def test_predictions_line_up_with_a_file_that_has_blank_rows(inducer, fit):
+    fit("--ignore", "spend")
+    Path("new.csv").write_text("customer_id,age,plan\nA,70,pro\n,,\nB,40,pro\nC,,\n,,\n\n")
+    rows = inducer("predict", MODEL, "new.csv").rows
+    assert [row["customer_id"] for row in rows] == ["A", "", "B", "C"]
+    assert (rows[0]["prediction"], rows[2]["prediction"], rows[1]["p_yes"]) == ("yes", "no", rows[3]["p_yes"])
+
+
+def test_na_and_none_are_classes(inducer, fit):
+    Path("t.csv").write_text("region,grade\n" + "NA,None\nEU,NA\n,NA\n" * 12)
+    run = fit("--json", data="t.csv", target="grade")
+    assert (run.json["classes"], run.json["rows"]["dropped"], run.json["estimate"]["accuracy"]) == (
+        ["NA", "None"],
+        0,
+        1,
+    )
+    assert "--no-header" not in run.err  # The target's name shows that it is a header.
+    Path("new.csv").write_text("region,grade\nNA,None\nEU,None\n")
+    assert inducer("evaluate", MODEL, "new.csv", "--json").json["accuracy"] == 0.5
+    assert [row["prediction"] for row in inducer("predict", MODEL, "new.csv").rows] == ["None", "NA"]
+
+
+def test_arff_weights_weigh_the_rows_and_are_not_learned_from(inducer, fit):
+    head = "@relation r\n@attribute x numeric\n@attribute y {a,b}\n@data\n"
+    Path("t.arff").write_text(head + "0,a,{3}\n0,b\n1,a,{3}\n1,b\n" * 40 + "1,b,{0}\n")
+    result = fit("--json", data="t.arff", target="y").json
+    assert list(load(MODEL).feature_names_in_) == ["x"]
+    assert (result["rows"]["dropped"], result["certificate"]) == (1, None)
+    assert "weighted" in result["no_certificate_because"]
+    assert inducer("evaluate", MODEL, "t.arff", "--json").json["accuracy"] == 0.75
+
+
+def test_the_help_lists_every_kind_that_a_notice_may_recommend(inducer):
+    shown = inducer("inspect", "--help").out
+    assert all(kind in shown for kind in ("date:dmy", "date:mdy", "number:point", "number:comma"))

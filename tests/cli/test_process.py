@@ -47,10 +47,20 @@ def test_a_closed_pipe_is_quiet(arguments, fit):
 
 @posix_only
 def test_a_terminal_shows_progress_and_ctrl_c_exits_with_130(inducer):
-    customers(20_000).to_csv("big.csv", index=False)
+    customers().to_csv("data.csv", index=False)
+    never_ending_fit = """
+import sys, time
+from inducer import cli
+from inducer.selection.dataset import Dataset
+def fit(*_):
+    while True:
+        time.sleep(0.01)
+Dataset.fit = fit
+sys.exit(cli.main())
+"""
     screen, terminal = os.openpty()
     with subprocess.Popen(
-        [*INDUCER, "fit", "big.csv", "--target", "churn", "--json"],
+        [sys.executable, "-c", never_ending_fit, "fit", "data.csv", "--target", "churn", "--json"],
         stdout=subprocess.PIPE,
         stderr=terminal,
         env=os.environ | {"TERM": "xterm"},
@@ -65,26 +75,47 @@ def test_a_terminal_shows_progress_and_ctrl_c_exits_with_130(inducer):
         assert (process.stdout.read(), process.wait()) == (b"", 130)
     assert b"Fitting" in shown
     assert b"Traceback" not in shown
-    assert list(Path().iterdir()) == [Path("big.csv")]
+    assert list(Path().iterdir()) == [Path("data.csv")]
 
 
 @posix_only
-def test_ctrl_c_in_a_finaliser_is_not_lost():
-    code = """
-import sys, time
+@pytest.mark.parametrize(
+    "landing",
+    [
+        "Finalised()",
+        "with contextlib.suppress(BaseException): press()",
+        "with contextlib.suppress(ImportError): press_in_an_import()",
+        "press_in_an_import()",
+    ],
+)
+def test_ctrl_c_is_not_lost_wherever_it_lands(landing):
+    code = f"""
+import contextlib, signal, sys, time
 from inducer import cli
-class Interrupted:
+def press():
+    signal.raise_signal(signal.SIGINT)
+def press_in_an_import():
+    try:
+        press()
+    except KeyboardInterrupt:
+        raise ImportError("initialization failed") from None
+class Finalised:
     def __del__(self):
-        raise KeyboardInterrupt
+        press()
 def work(arguments):
-    Interrupted()
-    for _ in range(1000):
-        time.sleep(0.01)
+    try:
+        {landing}
+        for _ in range(6000):
+            time.sleep(0.01)
+        print("finished")
+    finally:
+        time.sleep(0.2)
+        print("cleaned up")
 cli._run = work
 sys.exit(cli.main([]))
 """
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, preexec_fn=default_ctrl_c, check=False)
-    assert (run.returncode, run.stderr) == (130, b"")
+    assert (run.returncode, run.stdout, run.stderr) == (130, b"cleaned up\n", b"")
 
 
 def default_ctrl_c():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -37,7 +39,18 @@ def test_classes_without_rows_and_unknown_to_the_model():
 
 def test_copies_do_not_tighten_the_bound():
     X, y = noisy(100, np.random.default_rng(0))
-    assert certify(Sign(), np.tile(X, (3, 1)), np.tile(y, 3)) == certify(Sign(), X, y)
+    thrice = certify(Sign(), np.tile(X, (3, 1)), np.tile(y, 3))
+    assert replace(thrice, caveat=None) == certify(Sign(), X, y)
+    assert "200 copied rows" in thrice.caveat
+
+
+def test_the_bound_holds_where_one_row_is_common():
+    """Three rows in ten are zero and have a random label, so Sign's error is 15%, and all of it lies there."""
+    rng, found = np.random.default_rng(0), []
+    for X in rng.normal(size=(200, 300, 1)) * (rng.random((200, 300, 1)) > 0.3):
+        found.append(certify(Sign(), X, np.where(X[:, 0] == 0, rng.integers(2, size=300), X[:, 0] > 0)))
+    assert happens_at_most([one.error_at_most < 0.15 for one in found], 0.05)
+    assert {(one.n, one.caveat) for one in found} == {(300, None)}
 
 
 def test_a_scikit_learn_model_on_sparse_rows():

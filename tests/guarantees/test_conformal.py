@@ -93,7 +93,10 @@ def test_too_few_rows_for_the_coverage():
 
 def test_copies_count_once():
     X = np.tile(np.random.default_rng(0).normal(size=(40, 2)), (3, 1))
-    assert len(calibrate(Identity(), X, X[:, 1]).conformal_.scores) == 40
+    calibrated = calibrate(Identity(), X, X[:, 1])
+    assert len(calibrated.conformal_.scores) == 40
+    with pytest.warns(UserWarning, match="approximate, because 80 copied rows"):
+        calibrated.predict_interval(X)
 
 
 def test_the_wrong_question_or_level():

@@ -7,11 +7,13 @@ from sklearn.base import clone
 
 from inducer import DecisionTreeClassifier, DecisionTreeRegressor, InputError, tandem_bound
 from inducer.catalog import CATALOG, Learner
+from inducer.report.wording import verdict
 from inducer.selection.apply import evaluate_table, predict_table
 from inducer.selection.job import run_job
 from inducer.selection.options import JobOptions
 from inducer.table import as_table
 from inducer.theory import holdout_bound
+from tests.binomial import happens_at_most
 from tests.selection.tables import customers
 
 SMALL = {"max_depth": 3, "min_samples_leaf": 2, "prune": None}
@@ -238,3 +240,27 @@ def test_the_outlook_neither_sees_the_holdout_nor_changes_the_model(fits):
     assert (plain["more_rows"], plain["holdout"]) == (None, curious["holdout"])
     assert [point["rows"] for point in curious["more_rows"]["forecast"]] == [240, 480, 960, 2400]
     assert "few_rows" in kinds(job(customers(40), more_rows=True))
+
+
+def test_the_jobs_certificate_holds_where_one_row_is_common():
+    """Three rows in ten have x = 0 and a random label, so no model errs on under 15%."""
+    rng, failed = np.random.default_rng(0), []
+    for seed in range(30):
+        x = rng.normal(size=1000) * (rng.random(1000) > 0.3)
+        frame = pd.DataFrame({"x": x, "churn": np.where(x == 0, rng.integers(2, size=1000), x > 0)})
+        failed.append(job(frame, seed=seed).trial.certificate.error_at_most < 0.15)
+    assert happens_at_most(failed, 0.05)
+
+
+def test_copies_relabel_the_certificate_and_the_sets():
+    result = job(pd.concat([noise()] * 3))
+    assert "600 copied rows" in result.trial.certificate.caveat
+    assert result.as_json()["prediction_set"]["approximate"]
+    assert any("approximate, because 600 copied rows" in sentence for sentence in verdict(result))
+    assert job(noise()).trial.certificate.caveat is None
+
+
+def test_sets_are_approximate_if_the_test_file_has_a_class_of_its_own():
+    test = customers(seed=1)
+    test.loc[:60, "churn"] = "paused"
+    assert "no set can hold" in job(customers(), test=test).calibration.caveat

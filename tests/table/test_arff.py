@@ -45,10 +45,18 @@ def test_sparse_rows_omit_zero_and_the_first_level(read):
     assert table["sky"].tolist() == ["sunny", "fog", "sunny", "sunny"]
 
 
-def test_weights_become_a_column(read):
+def test_weights_follow_their_rows_and_are_no_column(read):
     table = read(HEAD + ROW + "1,fog,x,?, {5}\n{1 fog}, {0.5}\n")
-    assert table["instance weight"].tolist() == [1, 5, 0.5]
-    assert "instance weight" in table.notices[0]
+    assert (table.weights.tolist(), table.drop("sky")[[2, 0]].weights.tolist()) == ([1, 5, 0.5], [0.5, 1])
+    assert table.columns == read(HEAD + ROW).columns
+    assert "sample_weight=table.weights" in table.notices[0]
+    assert read(HEAD + "1,fog,x,?, {1}\n").weights is None
+
+
+@pytest.mark.parametrize("weight", ["-1", "?", "heavy", "inf"])
+def test_a_weight_that_is_none(read, weight):
+    with pytest.raises(InputError, match="weight must be a number from 0"):
+        read(HEAD + f"1,fog,x,?, {{{weight}}}\n")
 
 
 @pytest.mark.parametrize(

@@ -21,12 +21,12 @@ LAST = "999,1.5,1,red,z\n"
 def both_ways(read, monkeypatch):
     """Read by both readers, compare, and say whether the short cut was taken."""
 
-    def compare(content, name="data.csv"):
-        expected, bodies, scan = read(content, name), [], bulk.scan
+    def compare(content, name="data.csv", **options):
+        expected, bodies, scan = read(content, name, **options), [], bulk.scan
         monkeypatch.setattr(bulk, "scan", lambda *arguments: bodies.append(scan(*arguments)) or bodies[-1])
         for module, constant, value in [(contents, "LARGE", 1), (delimited, "LARGE", 1), (delimited, "_HEAD", 8000)]:
             monkeypatch.setattr(module, constant, value)
-        table = read(content, name)
+        table = read(content, name, **options)
         assert (table.kinds, sorted(table.notices)) == (expected.kinds, sorted(expected.notices))
         assert_array_equal(table.origin.lines, expected.origin.lines)
         for column in table.columns:
@@ -71,6 +71,15 @@ def test_regular_files_take_the_short_cut(both_ways, content):
 )
 def test_irregular_files_read_the_same(both_ways, ending):
     both_ways(PLAIN + ending)
+
+
+def test_both_keep_the_same_blank_rows(both_ways):
+    assert both_ways(PLAIN + ",,,,\n\n" + LAST + ",,,,\n,,,,\n", keep_blank_rows=True)
+
+
+@pytest.mark.parametrize("ending", ["\n7\n", '""\n7\n\n', '""\n'])
+def test_both_keep_the_blanks_of_one_column(both_ways, ending):
+    both_ways("x\n" + "".join(f"{n}\n" for n in range(3000)) + ending, keep_blank_rows=True)
 
 
 def test_a_name_that_looks_like_a_pattern(both_ways, tmp_path):

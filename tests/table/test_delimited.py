@@ -93,9 +93,64 @@ def test_shapes(read, content, columns, rows):
     assert (table.columns, len(table)) == (columns, rows)
 
 
-def test_a_header_taken_on_trust_is_mentioned(read):
-    assert "--no-header" in read("yes,red\nno,blue\n").notices[0]
+@pytest.mark.parametrize(
+    "content",
+    ["yes,red\nno,blue\n", "maybe,green\n" + "yes,red\nno,blue\n" * 50, "0,1,2\n5,3,8\n4,4,1\n", "odd\na\nb\na\n"],
+)
+def test_a_header_taken_on_trust_is_mentioned(read, content):
+    assert "--no-header" in read(content).notices[0]
+    assert len(read(content, header=False)) == content.count("\n")
     assert read(PLAIN).notices == ()
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("price\n1,5\n2,25\n3,75\n", {"price": [1.5, 2.25, 3.75]}),
+        ("net price\n1,5\n2\n1.003,75\n", {"net price": [1.5, 2, 1003.75]}),
+        ("price\n1,234.5\n2,000.25\n", {"price": [1234.5, 2000.25]}),
+        ("1,5\n2\n3,75\n", {"1": [1.5, 2, 3.75]}),
+        ("size\n5 kg\n7 kg\n8 lb\n", {"size": ["5 kg", "7 kg", "8 lb"]}),
+        ("home town\n1 High St\n2 Low Rd\n3 Mid Av\n", {"home town": ["1 High St", "2 Low Rd", "3 Mid Av"]}),
+        ("Ages\nname age\nAnn 5\nBo 7\n", {"name": ["Ann", "Bo"], "age": [5, 7]}),
+        ("Points\n1.5,2.5\n3.5,4.5\n", {"1": [1.5, 3.5], "2": [2.5, 4.5]}),
+    ],
+)
+def test_one_column_is_not_split_at_its_spaces_or_decimal_commas(read, content, columns):
+    assert contents(read(content)) == columns
+
+
+def test_where_one_column_and_two_look_alike_a_notice_gives_the_other(read):
+    assert "--separator none" in read("full name\nAnn Lee\nBo Chan\n").notices[0]
+    assert contents(read("full name\nAnn Lee\nBo Chan\n", separator="none")) == {"full name": ["Ann Lee", "Bo Chan"]}
+    assert "--separator comma" in read("Points\n1,2\n3,4\n").notices[0]
+    assert read("Points\n1,2\n3,4\n", separator="comma").shape == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "first_column"),
+    [
+        ("x,y\n,\n1,a\n , \n\n2,b\n,\n\n,\n", [None, "1", None, "2"]),
+        ("x,y\n1,a\n,\n2,b\n,\nSource: a survey\n", ["1", None, "2"]),
+        ("A title\n,\n1,a\n,\n2,b\n", ["1", None, "2"]),
+        ('x\n\n1\n""\n \n2\n\n \n', [None, "1", None, None, "2"]),
+        ('x\n1\n""\n\n', ["1", None]),
+    ],
+)
+def test_blank_rows_can_be_kept_above_the_last_data(read, content, first_column):
+    kept, usual = read(content, keep_blank_rows=True), read(content)
+    assert kept.as_typed(kept.columns[0]).tolist() == first_column
+    assert usual.as_typed(usual.columns[0]).tolist() == list(filter(None, first_column))
+
+
+def test_na_and_none_alone_are_values_but_na_alone_is_an_empty_column(read):
+    table = read("a,b,c\nNA,NA,1\nNone,?,2\nNA,,3\n")
+    assert (table["a"].tolist(), table.as_typed("b").tolist()) == (["NA", "None", "NA"], [None] * 3)
+
+
+def test_names_moved_along_for_row_names_are_mentioned(read):
+    assert "one name short" in read("a,b\n1,5,6\n2,7,8\n").notices[0]
+    assert read(",a,b\n1,5,6\n2,7,8\n").notices == ()
 
 
 def test_options_overrule_guesses(read):

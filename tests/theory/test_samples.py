@@ -83,6 +83,8 @@ def test_the_vc_bound_holds_for_the_worst_consistent_threshold():
 
     samples = np.random.default_rng(0).random((300, vc_samples(1, 0.2, 0.1)))
     assert happens_at_most([worst_error(x) > 0.2 for x in samples], 0.1)
+    too_few = [np.append(x[:8], [0, 1]) for x in samples]
+    assert not happens_at_most([worst_error(x) > 0.2 for x in too_few], 0.1)
 
 
 @pytest.mark.parametrize("given_names", [(), ("delta",), ("examples", "epsilon", "delta")])

@@ -7,11 +7,9 @@ import io
 import os
 import sys
 import warnings
-from _thread import interrupt_main
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from threading import Timer
+from collections.abc import Sequence
 
+from inducer.cli.interrupts import InsistentInterrupts
 from inducer.errors import InputError
 
 BAD_INPUT, CLOSED_PIPE, INTERRUPTED = 2, 1, 130
@@ -23,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # Not every terminal can show every label.
     try:
-        with _repeating_lost_interrupts():
+        with InsistentInterrupts():
             status = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -32,24 +30,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains as it flushes at exit.
         return CLOSED_PIPE
     return status
-
-
-@contextmanager
-def _repeating_lost_interrupts() -> Iterator[None]:
-    """Python drops a Ctrl-C that lands in a finaliser or a callback from C, and the compiler runs many of both."""
-    usual = sys.unraisablehook
-
-    def hook(lost: "sys.UnraisableHookArgs") -> None:
-        if lost.exc_type is KeyboardInterrupt:
-            Timer(0.01, interrupt_main).start()  # At once, it would land in this hook.
-        else:
-            usual(lost)
-
-    sys.unraisablehook = hook
-    try:
-        yield
-    finally:
-        sys.unraisablehook = usual
 
 
 def _run(arguments: list[str]) -> int:

@@ -2,6 +2,8 @@
 
 import ast
 import json
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,10 +20,15 @@ Model = Annotated[Path, Argument(metavar="MODEL", help="A model file, or a folde
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 Types = Annotated[
     list[str] | None,
-    Option("--type", metavar="COL=KIND", help="Read COL as number, category, date, text, id or constant. Repeatable."),
+    Option(
+        "--type",
+        metavar="COL=KIND",
+        help="Read COL as number, category, date, text, id or constant. number:point, number:comma, date:dmy and "
+        "date:mdy also settle its spelling. Repeatable.",
+    ),
 ]
 Positive = Annotated[str | None, Option(metavar="CLASS", help="The class that precision and recall are about.")]
-Separator = Annotated[str | None, Option(metavar="CHAR", help="What separates the cells. Default: detected.")]
+Separator = Annotated[str | None, Option(metavar="CHAR", help="A character, tab, space or none. Default: detected.")]
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether line 1 holds names. Default: detected.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding. Default: detected.")]
 
@@ -29,14 +36,31 @@ _CONSTANTS = {"none": None, "null": None, "true": True, "false": False}
 
 
 def read(
-    path: Path, separator: str | None, header: bool | None, encoding: str | None, types: list[str] | None = None
+    path: Path,
+    separator: str | None,
+    header: bool | None,
+    encoding: str | None,
+    types: list[str] | None = None,
+    *,
+    names: Iterable[str] = (),
+    keep_blank_rows: bool = False,
 ) -> "Table":
-    """Read a table and pass on the reader's notices."""
+    """Read a table and pass on the reader's notices. Finding one of `names` in the header settles that it is one."""
     from inducer.table import read_table
+    from inducer.table.formats.delimited import HEADER_ON_TRUST
 
     kinds = dict(_split(text, "--type", "COL=KIND", text.rpartition("=")) for text in types or [])
     with terminal.working(f"Reading {path}"):
-        table = read_table(path, kinds=kinds or None, separator=separator, header=header, encoding=encoding)
+        table = read_table(
+            path,
+            kinds=kinds or None,
+            separator=separator,
+            header=header,
+            encoding=encoding,
+            keep_blank_rows=keep_blank_rows,
+        )
+    if any(name in table for name in names):
+        table = replace(table, notices=tuple(notice for notice in table.notices if notice != HEADER_ON_TRUST))
     for message in table.notices:
         terminal.notice(message)
     return table

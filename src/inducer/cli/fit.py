@@ -77,8 +77,8 @@ def fit(
 ) -> None:
     """Compare learners, test the best once, and save it with a report."""
     destination.check_folder(out, force, [data, test] if test else [data])
-    table = read(data, separator, header, encoding, types)
-    test_table = read(test, separator, header, encoding, types) if test else None
+    table = read(data, separator, header, encoding, types, names=[target])
+    test_table = read(test, separator, header, encoding, types, names=[target]) if test else None
     with announce_compiling(), terminal.working("Fitting") as progress:
         from inducer.selection.job import run_job
         from inducer.selection.options import JobOptions

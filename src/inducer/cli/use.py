@@ -43,7 +43,7 @@ def predict(
         from inducer.selection.apply import predict_table
 
         estimator = _load(model)
-        table = read(data, separator, header, encoding, types)
+        table = read(data, separator, header, encoding, types, names=_inputs(estimator), keep_blank_rows=True)
         with terminal.working("Predicting"):
             predictions = predict_table(estimator, table, coverage)
     _warn_about(predictions, estimator)
@@ -74,7 +74,7 @@ def evaluate(
         from inducer.selection.apply import evaluate_table
 
         estimator = _load(model)
-        table = read(data, separator, header, encoding, types)
+        table = read(data, separator, header, encoding, types, names=_inputs(estimator))
         with terminal.working("Scoring"):
             evaluation = evaluate_table(estimator, table, target, positive)
     for finding in evaluation.findings:
@@ -103,6 +103,11 @@ def _load(path: Path) -> "Estimator":
     from inducer.modelfile import load
 
     return load(_model_path(path))
+
+
+def _inputs(model: "Estimator") -> list[str]:
+    schema = model.schema_
+    return [column.name for column in schema.columns] if schema.named and not schema.headerless_width else []
 
 
 def _warn_about(predictions: "Predictions", model: "Estimator") -> None:

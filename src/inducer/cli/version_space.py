@@ -35,7 +35,7 @@ def version_space(
     from inducer.theory.checks import check_fraction
 
     epsilon, delta = check_fraction("epsilon", epsilon), check_fraction("delta", delta)
-    table = read(data, separator, header, encoding)
+    table = read(data, separator, header, encoding, names=[target])
     X, y = _examples(table, target, ignore or [])
     document: dict[str, Any] = {"rows": len(table), "attributes": X.columns}
     try:
@@ -48,7 +48,7 @@ def version_space(
         if list_all:
             document["hypotheses"] = space.hypotheses()
         if population is not None:
-            everyone = _examples(read(population, separator, header, encoding), target, [])
+            everyone = _examples(read(population, separator, header, encoding, names=[target]), target, [])
             found = space.epsilon_exhausted(*everyone, epsilon)
             document["exhaustion"] = {"epsilon": epsilon, "exhausted": found.exhausted, "worst": found.worst_error}
     _show(document, as_json)

@@ -1,11 +1,12 @@
 """What a holdout says about any model's error."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from inducer.errors import InputError
+from inducer.guarantees.copies import copies_caveat
 from inducer.guarantees.rows import classes_of, distinct_rows, predicted_and_true
 from inducer.theory.bounds import HOLDOUT_ASSUMES, holdout_bound
 from inducer.theory.checks import check_fraction
@@ -32,6 +33,7 @@ class Certificate:
     n: int
     per_class: list[ClassBound]
     assumes: str = HOLDOUT_ASSUMES
+    caveat: str | None = None  # Why it is only approximate.
 
 
 @dataclass(frozen=True)
@@ -48,18 +50,19 @@ class ErrorIntervals:
 def certify(model: Any, X: Any, y: Any, delta: float = 0.05) -> Certificate | ErrorIntervals:
     """Bound a fitted classifier's error, overall and for each class, from rows that it never saw.
 
-    For a regressor, give approximate intervals instead. Copies of a row count once.
+    For a regressor, give approximate intervals instead. Copies of a row count once, and make the bound approximate.
 
     >>> certify(model, X_test, y_test).error_at_most
     """
     delta = check_fraction("delta", delta)
     predicted, truth = predicted_and_true(model, X, y)
     rows = distinct_rows(X, truth)
+    caveat = copies_caveat(len(truth) - len(rows))
     predicted, truth = predicted[rows], truth[rows]
     if classes := classes_of(model):
         code = {label: position for position, label in enumerate(dict.fromkeys(classes + truth.tolist()))}
         codes = np.array([code[label] for label in truth.tolist()])
-        return certificate_of(codes, predicted != truth, list(code), delta)
+        return replace(certificate_of(codes, predicted != truth, list(code), delta), caveat=caveat)
     if len(rows) < _FEWEST_UNITS:
         raise InputError(f"An interval on the error needs at least {_FEWEST_UNITS} distinct rows; got {len(rows)}.")
     intervals = error_intervals(truth, predicted, np.ones(len(rows)), rows, delta, np.random.default_rng(0))

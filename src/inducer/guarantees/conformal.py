@@ -11,6 +11,7 @@ import numpy as np
 
 from inducer._records import record
 from inducer.errors import InputError
+from inducer.guarantees.copies import copies_caveat
 from inducer.guarantees.rows import classes_of, distinct_rows, predicted_and_true
 from inducer.table.wording import counted
 from inducer.theory.bounds import LIKE_NEW_ROWS
@@ -92,19 +93,20 @@ class Calibrated:
 def calibrate(model: Any, X: Any, y: Any) -> Calibrated:
     """Prepare any fitted model for `predict_set` or `predict_interval`, from rows that it never saw.
 
-    Copies of a row count once. The model itself is not changed.
+    Copies of a row count once, and make the coverage approximate. The model itself is not changed.
 
     >>> calibrate(model, X_holdout, y_holdout).predict_interval(X_new, coverage=0.95)
     """
     model = copy.deepcopy(model.model if isinstance(model, Calibrated) else model)
     predicted, truth = predicted_and_true(model, X, y)
     rows = distinct_rows(X, truth)
+    caveat = copies_caveat(len(truth) - len(rows))
     if not classes_of(model):
-        return Calibrated(model, Calibration.of(np.abs(truth - predicted)[rows], []))
+        return Calibrated(model, Calibration.of(np.abs(truth - predicted)[rows], [], caveat=caveat))
     classes = list(dict.fromkeys(classes_of(model) + truth.tolist()))
     by_margin = not hasattr(model, "predict_proba") and hasattr(model, "decision_function")
     scores = class_scores(_support(model, X, predicted, classes, by_margin), _codes(truth, classes))
-    return Calibrated(model, Calibration.of(scores[rows], classes, by_margin))
+    return Calibrated(model, Calibration.of(scores[rows], classes, by_margin, caveat))
 
 
 def predict_set(model: Any, X: Any, coverage: float = COVERAGE) -> list[set[Any]]:

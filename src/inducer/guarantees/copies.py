@@ -8,7 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from inducer.table.wording import counted
+
 _FEW_VALUES = 30
+_CROWD = 5
 
 
 def find_copies(features: Sequence[np.ndarray], y: np.ndarray, ids: Sequence[np.ndarray] = ()) -> np.ndarray:
@@ -17,11 +20,19 @@ def find_copies(features: Sequence[np.ndarray], y: np.ndarray, ids: Sequence[np.
     keys = _row_keys([*columns, codes_of(y)])
     own = np.arange(len(y))
     first = _first_alike(keys)
-    if np.array_equal(first, own) or _by_chance(columns, [column.dtype.kind == "f" for column in features], first):
+    if np.array_equal(first, own) or _all_multiplied(first):
+        return first
+    if _by_chance(columns, [column.dtype.kind == "f" for column in features], first):
         return own
+    first = np.where(_in_mixed_crowds(_row_keys(columns), first), own, first)
     if ids and np.mean(first != own) < 0.05:  # A few look-alikes with ids of their own are different cases.
         return _first_alike(_row_keys([first, *map(codes_of, ids)]))
     return first
+
+
+def copies_caveat(n_copies: int) -> str | None:
+    """Counting a row once mends copying, but if it repeats by chance it deserved to count again."""
+    return f"{counted(n_copies, 'copied row')} did not count, though new rows may repeat too" if n_copies else None
 
 
 def codes_of(column: np.ndarray) -> np.ndarray:
@@ -50,11 +61,24 @@ def _first_alike(keys: np.ndarray) -> np.ndarray:
     return first[inverse]
 
 
+def _all_multiplied(first: np.ndarray) -> bool:
+    """Chance does not repeat every row a multiple of k times."""
+    sizes = np.unique(first, return_counts=True)[1]
+    return len(sizes) >= _FEW_VALUES and bool(np.gcd.reduce(sizes) > 1)
+
+
+def _in_mixed_crowds(inputs: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """Marks the rows whose inputs are common with more than one target, such as all zeros among measurements.
+
+    Memory cannot get these right, and counting them once would hide a large share of the error.
+    """
+    common, n_targets = np.unique(inputs[np.flatnonzero(np.bincount(first) >= _CROWD)], return_counts=True)
+    return np.isin(inputs, common[n_targets > 1])
+
+
 def _by_chance(columns: list[np.ndarray], numeric: list[bool], first: np.ndarray) -> bool:
     """Whether most repeated rows lie where the table is so crowded that a twin is to be expected."""
     distinct, sizes = np.unique(first, return_counts=True)
-    if len(distinct) >= _FEW_VALUES and np.gcd.reduce(sizes) > 1:
-        return False  # Chance does not repeat every row a multiple of k times.
     repeated, sizes = distinct[sizes > 1], sizes[sizes > 1]
     keys = _row_keys(columns)
     twins = _matches(keys, repeated)

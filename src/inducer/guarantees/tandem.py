@@ -16,8 +16,9 @@ from inducer._threads import thread_count
 from inducer.algorithms.ensemble.sampling import Bootstrap
 from inducer.algorithms.tree.predict import leaves, sum_values
 from inducer.estimators.forest import ExtraTreesClassifier, RandomForestClassifier
+from inducer.guarantees.copies import copies_caveat
 from inducer.guarantees.rows import NoGuarantee, classes_of, first_copies, predicted_and_true
-from inducer.guarantees.training import TrainingBound, copies_caveat, is_vacuous
+from inducer.guarantees.training import TrainingBound, is_vacuous
 from inducer.theory.bounds import LIKE_NEW_ROWS, kl_upper
 from inducer.theory.checks import check_fraction
 
@@ -53,7 +54,7 @@ def tandem_bound(model: Any, X: Any, y: Any, delta: float = 0.05) -> TrainingBou
     # The trees' weights are uniform before and after seeing the rows, so the divergence term is zero.
     bound = min(1.0, 4 * kl_upper(tandem, math.log(2 * math.sqrt(overlap) / delta) / overlap)) if overlap else 1.0
     details = {"tandem_loss": tandem, "least_overlap": overlap, "trees": len(losses), "n": len(truth)}
-    caveat = copies_caveat(len(first), len(np.unique(first))) or _binning_caveat(model, encoded)
+    caveat = copies_caveat(len(first) - len(np.unique(first))) or _binning_caveat(model, encoded)
     return TrainingBound("tandem", bound, 1 - delta, is_vacuous(bound, len(model.classes_)), ASSUMES, details, caveat)
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from inducer.table.wording import counted
 from inducer.theory.bounds import LIKE_NEW_ROWS
 
 ASSUMES = f"It assumes that the rows were {LIKE_NEW_ROWS}."
@@ -25,11 +24,6 @@ class TrainingBound:
         promise = f"with {self.confidence * 100:.4g}% confidence, the error is at most {rounded_up(self.error_at_most)}"
         caveat = f" It is approximate, because {self.caveat}." if self.caveat else ""
         return f"By the {name}, which needs no holdout: {promise}. {self.assumes}{caveat}"
-
-
-def copies_caveat(n_rows: int, n_distinct: int) -> str | None:
-    """Counting a row once mends copying, but if it repeats by chance it deserved to count again."""
-    return f"{counted(n_rows - n_distinct, 'copied row')} had to be left out of it" if n_distinct < n_rows else None
 
 
 def is_vacuous(bound: float, n_classes: int) -> bool:

@@ -18,9 +18,10 @@ _ANSWERS = {
 
 def certificate_sentences(certificate: Certificate) -> list[str]:
     worst = max(certificate.per_class, key=lambda one: one.error_at_most)
+    caveat = f" It is approximate, because {certificate.caveat}." if certificate.caveat else ""
     return [
         f"With {certificate.confidence:.0%} confidence, its error on new rows like these is at most "
-        f"{rounded_up(certificate.error_at_most)}. {certificate.assumes}",
+        f"{rounded_up(certificate.error_at_most)}. {certificate.assumes}{caveat}",
         f"The weakest promise is for the class {quoted(worst.label)}: "
         + (f"it misses at most {rounded_up(worst.error_at_most)} of them." if worst.n else "no test row had it."),
     ]

@@ -47,4 +47,6 @@ def _confusion(outcome: Outcome) -> Confusion:
 def calibrate_on(outcome: Outcome, caveat: str | None) -> Calibration:
     classes = outcome.target.classes
     scores = class_scores(outcome.probabilities, outcome.y) if classes else np.abs(outcome.y - outcome.predicted)
+    if classes and outcome.y.max() >= len(classes):
+        caveat = caveat or "some test rows have a class that no set can hold"
     return Calibration.of(scores, classes, caveat=caveat)

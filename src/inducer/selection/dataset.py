@@ -15,6 +15,7 @@ from inducer.selection.metrics import Outcome
 from inducer.selection.target import Target, is_blank, is_numeric, numbers_in
 from inducer.table import Table
 from inducer.table.names import locate
+from inducer.table.spelling import NEVER_NUMBERS
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,16 @@ def has_column(table: Table, name: str) -> bool:
 
 
 def usable_rows(table: Table, target: str, weight: str | None) -> tuple[Table, np.ndarray | None, list[Finding]]:
-    """The rows with a target and some weight, and their weights."""
+    """The rows with a target and some weight, and their weights: the column's, or else the file's own."""
     dropped, numeric = is_blank(table[target]), is_numeric(table[target])
     if dropped.all():
         raise InputError(f"The target '{target}' is blank in every row. Choose another --target or another file.")
     found = findings.dropped_rows(table, dropped, target, "blank or not a number" if numeric else "blank")
-    weights = None
-    if weight is not None:
-        weights = _read_weights(table, weight, ~dropped)
+    weights = table.weights if weight is None else _read_weights(table, weight, ~dropped)
+    if weights is not None:
+        if not weights[~dropped].any():
+            named = "" if weight is None else f" '{weight}'"
+            raise InputError(f"The weight{named} is zero in every row. Name another --weight.")
         found += findings.dropped_rows(table, (weights == 0) & ~dropped, weight, "zero")
         dropped = dropped | (weights == 0)
         weights = weights[~dropped]
@@ -91,8 +94,6 @@ def _read_weights(table: Table, name: str, needed: np.ndarray) -> np.ndarray:
     if len(bad):
         place = table.origin.place(int(bad[0]))
         raise InputError(f"The weight '{name}' is blank or negative at {place}. Make it 0 or more.")
-    if not weights[needed].any():
-        raise InputError(f"The weight '{name}' is zero in every row. Name another --weight.")
     return weights
 
 
@@ -101,8 +102,11 @@ def labelled_rows(table: Table, name: str, target: Target, weight: str | None) -
     name = table.find(name)
     found = []
     if weight is not None and not has_column(table, weight):
-        found.append(Finding("unweighted", [weight], f"The weight '{weight}' is absent, so all rows count equally."))
+        how = "all rows count equally" if table.weights is None else "rows count by the file's own weights"
+        found.append(Finding("unweighted", [weight], f"The weight '{weight}' is absent, so {how}."))
         weight = None
+    if NEVER_NUMBERS.intersection(target.labels):  # The class None is no blank, even if this file has no other.
+        table = table.with_kinds({name: "category"})
     table, weights, dropped = usable_rows(table, name, weight)
     y, mismatches = read_truth(table, name, target)
     return Dataset(table.drop(name), y, weights, target), found + dropped + mismatches

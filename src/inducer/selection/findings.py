@@ -34,13 +34,14 @@ def unused_columns(schema: Schema) -> list[Finding]:
     return findings
 
 
-def dropped_rows(table: Table, dropped: np.ndarray, column: str, why: str) -> list[Finding]:
+def dropped_rows(table: Table, dropped: np.ndarray, column: str | None, why: str) -> list[Finding]:
+    """Without a column, it is about the weights that the file gives its rows."""
     rows = np.flatnonzero(dropped)
     if not len(rows):
         return []
     place = f"{'starting ' * (len(rows) > 1)}at {table.origin.place(int(rows[0]))}"
-    message = f"Left out {counted(len(rows), 'row')} where '{column}' is {why}, {place}."
-    return [Finding("dropped_rows", [column], message)]
+    what, columns = ("the weight", []) if column is None else (f"'{column}'", [column])
+    return [Finding("dropped_rows", columns, f"Left out {counted(len(rows), 'row')} where {what} is {why}, {place}.")]
 
 
 def duplicates(copies: np.ndarray) -> list[Finding]:

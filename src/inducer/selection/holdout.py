@@ -21,6 +21,7 @@ class Holdout:
     data: Dataset  # The rows that are scored: one of each set of copies, and none that training holds.
     units: np.ndarray
     n_rows: int  # Copies included.
+    n_copies: int  # In the holdout or not: a row that is common and falls in training is missed by the test.
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Split:
     holdout: Holdout | None = None
     why_no_holdout: str | None = None
     findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.train.weights is not None or (self.holdout is not None and self.holdout.data.weights is not None)
 
 
 def split_rows(prepared: Prepared, options: JobOptions, rng: np.random.Generator) -> Split:
@@ -42,7 +47,9 @@ def split_rows(prepared: Prepared, options: JobOptions, rng: np.random.Generator
         return Split(data, units, why_no_holdout="it would leave training only one value of the target")
     train, test = np.flatnonzero(~held), np.flatnonzero(held)
     rows = np.unique(prepared.copies[test])
-    holdout = Holdout(_merge_copies(data, prepared.copies, rows), units[rows], len(test))
+    holdout = Holdout(
+        _merge_copies(data, prepared.copies, rows), units[rows], len(test), len(data) - len(np.unique(prepared.copies))
+    )
     return Split(data.take(train), units[train], holdout)
 
 
@@ -70,7 +77,7 @@ def use_test_file(prepared: Prepared, test: Table, options: JobOptions) -> Split
     rows = np.unique(copies[~shared])
     merged = _merge_copies(data, np.where(shared, np.arange(len(data)), copies), rows)
     units = codes_of(merged.X[options.group]) if options.group and has_column(test, options.group) else rows
-    holdout = Holdout(merged, units, len(data))
+    holdout = Holdout(merged, units, len(data), len(data) - len(rows))
     return Split(train, prepared.units, holdout, findings=found + findings.shared_rows(int(shared.sum())))
 
 

@@ -10,6 +10,7 @@ from inducer.estimators.base import Estimator
 from inducer.estimators.tree import SingleTree
 from inducer.guarantees.certificate import certificate_of, error_intervals
 from inducer.guarantees.conformal import Calibration
+from inducer.guarantees.copies import copies_caveat
 from inducer.guarantees.occam import occam_bound
 from inducer.guarantees.rows import NoGuarantee
 from inducer.guarantees.tandem import tandem_bound
@@ -47,8 +48,9 @@ def run_job(
     if refitted:
         model = learned.fit(searched.winner.estimator)
     model.card_ = ModelCard(learned.target, options.weight, len(learned), learned.prior())
-    model.conformal_ = _calibration(searched, trial, options)
-    bound = _training_bound(model, learned, comparison, options) if refitted or not trial.on_holdout else None
+    model.conformal_ = _calibration(searched, trial, split, options)
+    untested = refitted or not trial.on_holdout
+    bound = _training_bound(model, learned, comparison) if untested and not _broken_assumption(split, options) else None
     outlook, too_few = _outlook(searched, split, options, rng, progress)
     rows = _count_rows(len(table), prepared, split, trial)
     found = _findings(prepared, split, learned, model) + too_few
@@ -72,7 +74,7 @@ def _try_out(model: Estimator, searched: Search, split: Split, options: JobOptio
         assessment = assess(searched.outcome, train.prior())
         return Trial(assessment, split.why_no_holdout, None, "there is no holdout", {})
     outcome = holdout.data.outcome(*predict_with(model, train.target, holdout.data.X), len(train))
-    broken = "--refit retrained the model after its test" if options.refit else _broken_assumption(options)
+    broken = "--refit retrained the model after its test" if options.refit else _broken_assumption(split, options)
     trial = Trial(assess(outcome, train.prior()), None, None, broken, {})
     if train.target.task == "regression":
         intervals = error_intervals(outcome.y, outcome.predicted, outcome.weights, holdout.units, DELTA, rng)
@@ -80,29 +82,30 @@ def _try_out(model: Estimator, searched: Search, split: Split, options: JobOptio
     if broken:
         return trial
     certificate = certificate_of(outcome.y, outcome.y != outcome.predicted, train.target.labels, DELTA)
-    return replace(trial, certificate=certificate)
+    return replace(trial, certificate=replace(certificate, caveat=copies_caveat(holdout.n_copies)))
 
 
-def _broken_assumption(options: JobOptions) -> str | None:
+def _broken_assumption(split: Split, options: JobOptions) -> str | None:
     """Exact guarantees need rows that are independent, alike and equally weighted."""
     if options.group is not None:
         return GROUPED
     if options.time is not None:
         return "later rows need not behave like earlier ones"
-    if options.weight is not None:
+    if split.is_weighted:
         return "these rows are weighted, and guarantees count all rows equally"
     return None
 
 
-def _calibration(searched: Search, trial: Trial, options: JobOptions) -> Calibration:
+def _calibration(searched: Search, trial: Trial, split: Split, options: JobOptions) -> Calibration:
     """The holdout calibrates only the model that it tested."""
-    if trial.on_holdout and not options.refit:
-        return calibrate_on(trial.assessment.outcome, _broken_assumption(options))
+    if split.holdout is not None and not options.refit:
+        caveat = _broken_assumption(split, options) or copies_caveat(split.holdout.n_copies)
+        return calibrate_on(trial.assessment.outcome, caveat)
     return calibrate_on(searched.outcome, "no holdout tested this model, so its errors are taken from cross-validation")
 
 
-def _training_bound(model: Any, learned: Dataset, comparison: Comparison, options: JobOptions) -> TrainingBound | None:
-    if _broken_assumption(options) or not learned.target.classes:
+def _training_bound(model: Any, learned: Dataset, comparison: Comparison) -> TrainingBound | None:
+    if not learned.target.classes:
         return None
     X, y = learned.X, learned.target.decode(learned.y)
     try:
@@ -130,7 +133,8 @@ def _outlook(
 
     weights = np.ones(len(train)) if train.weights is None else train.weights
     study = Study(fit_and_predict, train.y, bool(train.target.classes), weights, split.units, searched.folds)
-    return replace(look_ahead(study, options.precision or PRECISION, rng), caveat=_broken_assumption(options)), []
+    outlook = look_ahead(study, options.precision or PRECISION, rng)
+    return replace(outlook, caveat=_broken_assumption(split, options)), []
 
 
 def _count_rows(n_read: int, prepared: Prepared, split: Split, trial: Trial) -> RowCounts:

@@ -26,12 +26,15 @@ def read_table(
     separator: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
+    keep_blank_rows: bool = False,
 ) -> Table:
     """Read delimited text or ARFF, gzipped or not. `table.notices` lists what was skipped or decided.
 
     Each option overrules a guess. `kinds` maps a column's name to number, category, text, date, id or constant;
     number:point, number:comma, date:dmy and date:mdy also settle an ambiguous spelling. `separator` is one
-    character, "tab" or "space". Without a header, the columns are called 1, 2, ...
+    character, "tab", "space" or "none". Without a header, the columns are called 1, 2, ...
+
+    `keep_blank_rows` keeps rows of blank cells above the last row of data, so that predictions line up with the file.
     """
     separator = None if separator is None else named_separator(separator)
     contents = load(Path(path).expanduser(), encoding)
@@ -41,4 +44,4 @@ def read_table(
     for description, pattern in _OTHER_TEXT_FORMATS.items():
         if separator is None and pattern.match(head):
             raise unsupported(contents.name, description)
-    return assemble(read_delimited(contents, separator, header), kinds)
+    return assemble(read_delimited(contents, separator, header, keep_blank_rows), kinds)

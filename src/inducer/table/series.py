@@ -98,7 +98,7 @@ def interpret(cells: Cells, declared: Declaration | None = None) -> Series:
         return Series(cells, "category")
     counts = cells.counts()
     reading = best_reading(cells.words)
-    if reading is None or not is_convincing(reading, counts) or _are_codes(cells, reading):
+    if reading is None or not is_convincing(reading, cells.words, counts) or _are_codes(cells, reading):
         return _as_words(cells, counts)
     return Series(cells, reading.kind, reading=reading)
 

@@ -58,12 +58,13 @@ def best_reading(words: Sequence[str]) -> Reading | None:
     return None
 
 
-def is_convincing(reading: Reading, counts: np.ndarray) -> bool:
+def is_convincing(reading: Reading, words: Sequence[str], counts: np.ndarray) -> bool:
     """Whether the strays are slips or stand-ins for "missing", as opposed to categories like the 3+ in 1, 2, 3+."""
     readable = ~np.isnan(reading.values)
     distinct = np.count_nonzero(readable)
     if not reading.strays.any():
-        return bool(distinct or np.count_nonzero(counts) <= 2)
+        # Nothing but NA is an empty column, while NA and None are two values.
+        return bool(distinct) or len({word.lower() for word in compress(words, counts) if word not in NEVER_VALUES}) < 2
     share = counts[reading.strays].sum() / counts[readable | reading.strays].sum()
     stand_ins = distinct >= 20 and np.count_nonzero(reading.strays) <= 2 and reading.kind == "number"
     return bool(stand_ins or share <= (0.05 if distinct >= 10 else 0.002))

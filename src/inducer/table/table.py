@@ -56,6 +56,11 @@ class Table:
         """The array behind a table that was made from an array or frame of numbers."""
         return self._store if isinstance(self._store, np.ndarray) else None
 
+    @property
+    def weights(self) -> np.ndarray | None:
+        """The row weights of an ARFF file, to pass as `sample_weight`. They are not a column."""
+        return None if self.origin.weights is None else self.origin.weights.copy()
+
     @cached_property
     def series(self) -> tuple[Series, ...]:
         if isinstance(self._store, np.ndarray):

@@ -38,9 +38,12 @@ class Origin:
     file: str = ""
     lines: np.ndarray | None = None
     headerless_width: int = 0  # the file's number of columns, if they are known by position only
+    weights: np.ndarray | None = None  # that the file gives its rows
 
     def take(self, rows: np.ndarray | slice) -> "Origin":
-        return self if self.lines is None else replace(self, lines=self.lines[rows])
+        if self.lines is None:
+            return self
+        return replace(self, lines=self.lines[rows], weights=None if self.weights is None else self.weights[rows])
 
     def place(self, row: int) -> str:
         return f"row index {row}" if self.lines is None else f"line {self.lines[row]} of {self.file}"

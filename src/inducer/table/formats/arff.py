@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -82,14 +82,13 @@ def read_arff(contents: Contents) -> RawTable:
         for attribute, cells in zip(attributes, zip(*rows, strict=True), strict=True)
     ]
     names, notices = [attribute.name for attribute in attributes], []
-    if any(weights):
-        names.append("instance weight")
-        columns.append(_column(_Attribute(names[-1], "numeric"), Words.of([w or "1" for w in weights]), origin))
-        notices.append("The rows' weights are in the column 'instance weight'. Use it as weights, or ignore it.")
+    if set(weights) != {1}:
+        origin = replace(origin, weights=np.array(weights))
+        notices.append("The rows have weights. The commands use them; in Python, pass sample_weight=table.weights.")
     return RawTable(names, columns, origin, notices)
 
 
-def _parse(contents: Contents) -> tuple[list[_Attribute], list[list[str]], list[int], list[str]]:
+def _parse(contents: Contents) -> tuple[list[_Attribute], list[list[str]], list[int], list[float]]:
     attributes: list[_Attribute] = []
     rows, lines, weights = [], [], []
     defaults: list[str] | None = None  # set once the data has begun
@@ -98,7 +97,7 @@ def _parse(contents: Contents) -> tuple[list[_Attribute], list[list[str]], list[
             if defaults is not None:
                 row, weight = _row(line, defaults)
                 rows.append(row)
-                weights.append(weight)
+                weights.append(_weight(weight) if weight else 1.0)
                 lines.append(number)
                 if len(rows) * len(row) > _MAX_CELLS:
                     raise _Fault(f"the table has more than {_MAX_CELLS:,} cells")
@@ -152,6 +151,13 @@ def _row(line: str, defaults: list[str]) -> tuple[list[str], str]:
     if len(row) != len(defaults):
         raise _Fault(f"it has {counted(len(row), 'value')} for {counted(len(defaults), 'attribute')}")
     return row, weight
+
+
+def _weight(text: str) -> float:
+    weight = numerals.parse_one(text, "point")
+    if not 0 <= weight < math.inf:
+        raise _Fault(f"a row's weight must be a number from 0, not {quoted(text)}")
+    return weight
 
 
 def _sparse_row(tokens: list[str], defaults: list[str]) -> list[str]:

@@ -88,7 +88,9 @@ class _Plan:
         return " + ".join([number, *(f"({doubt})::DOUBLE * 1e307" for doubt in doubts)])
 
 
-def scan(contents: Contents, separator: str, layout: Layout, head: Records, names: Sequence[str]) -> Body | None:
+def scan(
+    contents: Contents, separator: str, layout: Layout, head: Records, names: Sequence[str], keep_blank_rows: bool
+) -> Body | None:
     """The file's body, or None if it needs the general reader."""
     import duckdb
 
@@ -113,6 +115,11 @@ def scan(contents: Contents, separator: str, layout: Layout, head: Records, name
     if lines is None or _is_irregular(columns, layout):
         return None
     empty_rows = _empty_rows(columns)
+    if keep_blank_rows:
+        if layout.width == 1 and len(empty_rows) + len(lines.blank):
+            return None  # DuckDB does not tell an empty line from ""
+        n_rows = len(lines.of_rows)
+        empty_rows = empty_rows[empty_rows == np.arange(n_rows - len(empty_rows), n_rows)]  # those at the end
     skipped = np.union1d(lines.blank, lines.of_rows[empty_rows]).tolist()
     kept = np.delete(np.arange(len(lines.of_rows)), empty_rows) if len(empty_rows) else slice(None)
     columns = [cells.take(kept) for cells in columns]

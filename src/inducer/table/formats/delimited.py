@@ -12,27 +12,31 @@ from inducer.table.formats.contents import LARGE, Contents
 from inducer.table.formats.layout import Body, Layout, find_layout, is_footer, trimmed
 from inducer.table.formats.lines import NO_VALUES, skipped_lines
 from inducer.table.formats.records import SPACES, Records, is_blank, split, split_lines
-from inducer.table.formats.separators import find_separator, prose_before_numbers
+from inducer.table.formats.separators import doubts, find_separator, prose_before_numbers
 from inducer.table.wording import Origin, counted, lines_named, quoted
 
+HEADER_ON_TRUST = "The first row is taken as the header. If it is data, use --no-header (header=False)."
 _HEAD = 256 << 10
 _SNIFFED_LINES = 200
 _MAX_FOOTERS = 20
 
 
-def read_delimited(contents: Contents, separator: str | None, header: bool | None) -> RawTable:
+def read_delimited(contents: Contents, separator: str | None, header: bool | None, keep_blank_rows: bool) -> RawTable:
     lines = split_lines(contents.head(_HEAD))
-    separator = separator or find_separator(lines[:_SNIFFED_LINES])
+    notices = []
+    if separator is None:
+        separator = find_separator(lines[:_SNIFFED_LINES])
+        notices = doubts(lines[:_SNIFFED_LINES], separator)
     head = split(lines, separator)
     if all(map(is_blank, head.rows[:10_000])) or not "".join(lines).strip(",; \r\n"):
         raise InputError(f"{contents.name} is empty: it has no header and no rows.")
     layout = find_layout(head, header, prose_before_numbers(lines[:_SNIFFED_LINES]) if separator == SPACES else 0)
     names = _names(layout)
-    body = bulk.scan(contents, separator, layout, head, names) if len(contents.data) >= LARGE else None
+    body = bulk.scan(contents, separator, layout, head, names, keep_blank_rows) if len(contents.data) >= LARGE else None
     if body is None:
         records = head if len(contents.data) <= _HEAD else split(split_lines(contents.text()), separator)
-        body = _body(records, layout, contents.name)
-    return _finished(contents.name, layout, body, _opening_notices(head, layout, header), separator)
+        body = _body(records, layout, contents.name, keep_blank_rows)
+    return _finished(contents.name, layout, body, notices + _opening_notices(head, layout, header), separator)
 
 
 def _names(layout: Layout) -> list[str]:
@@ -47,13 +51,18 @@ def _opening_notices(head: Records, layout: Layout, header: bool | None) -> list
         where = lines_named([head.lines[index] for index in layout.skipped])
         text = " ".join(cell.strip() for cell in head.rows[layout.skipped[0]]).strip()
         notices.append(f"Skipped {where}, above the data: {quoted(text)}.")
+    if layout.row_names:
+        notices.append(
+            "The header is one name short, so the first column is taken for row names, as R writes them. "
+            "If another column lacks its name, add it."
+        )
     if layout.header is None and header is None:
         notices.append(
             "The first row looks like data, so the columns are called 1, 2, ... "
             "If it is a header, use --header (header=True)."
         )
     elif header is None and not layout.evident:
-        notices.append("The first row is taken as the header. If it is data, use --no-header (header=False).")
+        notices.append(HEADER_ON_TRUST)
     return notices
 
 
@@ -69,9 +78,11 @@ def _finished(file: str, layout: Layout, body: Body, notices: list[str], separat
     return RawTable(names, columns, origin, notices + body.notices, semicolons=separator == ";", styles=body.styles)
 
 
-def _body(records: Records, layout: Layout, file: str) -> Body:
+def _body(records: Records, layout: Layout, file: str, keep_blank_rows: bool) -> Body:
     rows, lines = records.rows[layout.start :], records.lines[layout.start :]
     skipped = _skipped(rows, layout)
+    if keep_blank_rows:
+        rows, skipped = _with_blank_rows(rows, skipped, layout.width)
     kept = np.ones(len(rows), bool)
     notices = []
     for what, indices in skipped.items():
@@ -109,6 +120,21 @@ def _skipped(rows: list[list[str]], layout: Layout) -> dict[str, list[int]]:
         "a comment": comments,
         "a note or total below the data": [index for index in _footers(rows, layout) if index not in comments],
     }
+
+
+def _with_blank_rows(
+    rows: list[list[str]], skipped: dict[str, list[int]], width: int
+) -> tuple[list[list[str]], dict[str, list[int]]]:
+    """Take back the rows of blank cells above the last data. An empty line is such a row only in a single column."""
+    left_out = set().union(*skipped.values())
+    if width == 1:  # A last "" is how programs write a missing value there.
+        left_out = {index for index in left_out if rows[index] != [""]}
+    last = next((index for index in reversed(range(len(rows))) if index not in left_out), -1)
+    blank = {
+        index for index in skipped[""] + skipped[NO_VALUES] if index <= last and (len(rows[index]) > 1 or width == 1)
+    }
+    rows = [[""] * width if index in blank else row for index, row in enumerate(rows)]
+    return rows, {what: [index for index in indices if index not in blank] for what, indices in skipped.items()}
 
 
 def _footers(rows: list[list[str]], layout: Layout) -> list[int]:

@@ -28,7 +28,8 @@ class Layout:
     start: int  # the index of the first record of data
     skipped: list[int]  # the indices of titles, and of units under the header
     numeric_first_column: bool
-    evident: bool  # numbers or repeated words tell a header from data
+    row_names: bool  # the header's line is one name short, and the first column is taken to be the nameless one
+    evident: bool  # the header has words where its columns have numbers or dates
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,11 @@ def find_layout(records: Records, header: bool | None, first: int = 0) -> Layout
     skipped = [index for index in range(first) if not is_blank(records.rows[index])]
     skipped += indices[:titles] + indices[titles + 1 : start]
     after = indices[start - 1] + 1 if start else first
-    return Layout(names, len(names) if names else sample.width, after, skipped, 0 in sample.typed, sample.is_telling())
+    if titles and names is None:
+        after = indices[start]  # The gap under a title is no row.
+    row_names = at is not None and names != sample.rows[at]
+    evident = at is not None and sample.names_numbers(at)
+    return Layout(names, len(names) if names else sample.width, after, skipped, 0 in sample.typed, row_names, evident)
 
 
 def is_footer(row: Row, layout: Layout, after_gap: bool) -> bool:
@@ -117,8 +122,9 @@ class _Sample:
             return ["", *names]
         return names
 
-    def is_telling(self) -> bool:
-        return bool(self.typed) or any(len(set(cells)) < len(cells) for cells in zip(*self.fitting, strict=True))
+    def names_numbers(self, at: int) -> bool:
+        words, values = self._words_and_values(self.rows[at])
+        return words > values
 
     def _words_and_values(self, row: Row) -> tuple[int, int]:
         cells = [row[column] for column in self.typed if column < len(row) and row[column] not in NEVER_NUMBERS]

@@ -61,7 +61,7 @@ def _split_quoted(lines: Sequence[str], separator: str) -> Records:
         reader = _reader(map(lines.__getitem__, range(start, len(lines))), separator, strict=True)
         try:
             for row in reader:
-                records.rows.append(row)
+                records.rows.append([] if row == [""] and '"' not in lines[done] else row)  # only "" is a cell
                 records.lines.append(done + 1)
                 done = start + reader.line_num
         except csv.Error:

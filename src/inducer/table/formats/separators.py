@@ -1,5 +1,6 @@
 """Which separator a file uses."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -8,9 +9,19 @@ from typing import NamedTuple
 from inducer.errors import InputError
 from inducer.table.formats.records import GAPS, SPACES, is_blank, split
 from inducer.table.numerals import parse_one
+from inducer.table.spelling import NEVER_NUMBERS
 
 ONE_COLUMN = "\x1f"  # a separator that text does not hold
-_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", r"\t": "\t", "pipe": "|", "space": SPACES, "whitespace": SPACES}
+_NAMES = {
+    "comma": ",",
+    "semicolon": ";",
+    "tab": "\t",
+    r"\t": "\t",
+    "pipe": "|",
+    "space": SPACES,
+    "whitespace": SPACES,
+    "none": ONE_COLUMN,
+}
 _NUMBERS_LINE = re.compile(r"\s*(?:[-+.\d][-+.\deE]*\s+)+[-+.\d][-+.\deE]*\s*")
 
 
@@ -23,7 +34,7 @@ class _Fit(NamedTuple):
 def named_separator(text: str) -> str:
     separator = _NAMES.get(text.lower(), text if text.isspace() else text.strip())
     if len(separator) != 1 or separator in '"\r\n':
-        raise InputError(f"--separator (separator=...) takes one character, or tab or space, not {text!r}.")
+        raise InputError(f"--separator (separator=...) takes one character, or tab, space or none, not {text!r}.")
     return separator
 
 
@@ -38,8 +49,24 @@ def find_separator(lines: Sequence[str]) -> str:
     gaps = (SPACES, GAPS) if any("  " in line for line in lines) else (SPACES,)
     spaced = max((_fit(lines, separator) for separator in gaps), key=lambda fit: fit.share)
     if _is_aligned(spaced, best, lines):
-        return spaced.separator
-    return best.separator if best.share else ONE_COLUMN
+        return ONE_COLUMN if _is_column_of_phrases(spaced, lines) else spaced.separator
+    if not best.share or (best.separator == "," and _is_column_of_numbers(lines)):
+        return ONE_COLUMN
+    return best.separator
+
+
+def doubts(lines: Sequence[str], separator: str) -> list[str]:
+    """Notices for a detected separator, where one column and several look alike."""
+    if separator == SPACES and _could_be_phrases(lines):
+        return ["Spaces are taken to separate the cells. If this is one column, use --separator none (separator=...)."]
+    if separator == ONE_COLUMN and _fit(lines, ",").share:
+        return ["This is read as one column. If commas separate its cells, use --separator comma (separator=...)."]
+    return []
+
+
+def _could_be_phrases(lines: Sequence[str]) -> bool:
+    """Whether nothing but single spaces parts the words, as in names and amounts with units."""
+    return not any(sign in line.strip() for line in lines for sign in ("  ", "\t", '"'))
 
 
 def prose_before_numbers(lines: Sequence[str]) -> int:
@@ -82,5 +109,25 @@ def _is_aligned(spaced: _Fit, best: _Fit, lines: Sequence[str]) -> bool:
         best.separator != "," or best.share >= spaced.share or ", " in lines[0]
     ):
         return False
-    has_numbers = any(parse_one(cell) == parse_one(cell) for cell in spaced.rows[-1])
-    return has_numbers or spaced.share == 1
+    return any(map(_is_number, spaced.rows[-1])) or spaced.share == 1
+
+
+def _is_column_of_phrases(spaced: _Fit, lines: Sequence[str]) -> bool:
+    """Whether the first line is one name above values such as 5 kg, and not a title above a table."""
+    first, last = spaced.rows[0], spaced.rows[-1]
+    if not _could_be_phrases(lines) or lines[0].split() == first or not "".join(lines[1:2]).strip():
+        return False
+    is_header = any(_is_number(below) and not _is_number(cell) for cell, below in zip(first, last, strict=True))
+    return len(lines[0].split()) < len(first) and not is_header and not all(map(_is_number, last))
+
+
+def _is_column_of_numbers(lines: Sequence[str]) -> bool:
+    """Whether each line is one number with a decimal or thousands comma, and some line, such as the name, has none."""
+    rows = [row for row in split(lines, ",").rows if not is_blank(row)]
+    cells = [",".join(row).strip() for row in rows]
+    values = [cell for cell in cells[len(rows[0]) == 1 :] if cell not in NEVER_NUMBERS]
+    return any(len(row) == 1 for row in rows) and all(map(_is_number, values)) and ", " not in "".join(lines[1:])
+
+
+def _is_number(cell: str) -> bool:
+    return not math.isnan(parse_one(cell))
