@@ -10,8 +10,8 @@ from benchmarks.cases import Case
 from benchmarks.measure import Entrant, Options, race
 
 STUMPS = ("small", "medium", "large", "wide", "many-classes", "mostly-zero", "spam", "flights")
-DEEPER = ("small", "medium", "many-classes", "spam", "friedman", "diamonds")
-BAGGED = ("small", "medium", "spam", "friedman", "diamonds")
+DEEPER = ("small", "medium", "spam", "friedman", "diamonds")
+BAGGED = ("small", "spam", "friedman", "diamonds")
 
 
 def _task(case: Case) -> str:
@@ -20,7 +20,7 @@ def _task(case: Case) -> str:
 
 def boosted(depth: int, case: Case) -> list[Entrant]:
     """Few rounds on the largest tables keep the peer's time bearable. They leave us less to spread our sort over."""
-    task, settings = _task(case), {"n_estimators": 50 if case.X.size < 1_000_000 else 20, "random_state": 0}
+    task, settings = _task(case), {"n_estimators": 50 if case.X.size < 3_000_000 else 10, "random_state": 0}
     tree = getattr(sklearn.tree, f"DecisionTree{task}")(max_depth=depth)
     return [
         Entrant("inducer", getattr(inducer, f"AdaBoost{task}")(max_depth=depth, **settings), case),
@@ -37,6 +37,6 @@ def bagged(case: Case) -> list[Entrant]:
 
 
 def run(options: Options) -> None:
-    race("AdaBoost, 50 stumps (20 from a million cells)", STUMPS, partial(boosted, 1), options)
+    race("AdaBoost, 50 stumps (10 from three million cells)", STUMPS, partial(boosted, 1), options)
     race("AdaBoost, 50 trees of depth 3", DEEPER, partial(boosted, 3), options)
     race("Bagging of 10 full trees", BAGGED, bagged, options)

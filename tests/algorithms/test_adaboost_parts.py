@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import poisson
 
 from inducer.algorithms.ensemble.adaboost import new_distribution, resample
 from inducer.algorithms.ensemble.median import TreeMedian, median_of_answers
@@ -98,6 +99,13 @@ def test_medians_equal_the_definition(seed, count, even):
     expected = [weighted_median(row, weights) for row in answers]
     assert_array_equal(TreeMedian(trees, weights).predict(new, 2), expected)
     assert_array_equal(median_of_answers(answers, weights), expected)
+
+
+@pytest.mark.parametrize("mean", [1e-100, 0.1, 1, 15.9, 400])
+def test_in_a_large_sample_each_count_is_poisson(mean):
+    counts = resample(np.append(np.full(100_003, mean), 3000.0), 0)[:-1]
+    values = np.arange(counts.max() + 1)
+    assert_allclose(np.bincount(counts.astype(int)).cumsum() / len(counts), poisson.cdf(values, mean), atol=0.005)
 
 
 @pytest.mark.parametrize("scale", [1, 100])

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from inducer._jit import Floats, Uint32s, bundle, inline, kernel, unsigned
-from inducer._simd import lane, load_part, splat, store, total, where
+from inducer._jit import Floats, bundle, kernel
+from inducer._simd import first_true, lane, load, load_part, lower, splat, store, total, where
 from inducer.algorithms.casts import truth
 from inducer.algorithms.chance import draw_fraction
 from inducer.algorithms.exponential import exp
@@ -19,7 +19,7 @@ LOSSES = ("linear", "square", "exponential")
 
 _LIGHTEST = 1e-100  # a row that has long been right must not vanish, nor slow the arithmetic as a denormal number
 _CHANCE_SLACK = 1e-9
-_DRAWS_PER_ROW = 8  # beyond this it is quicker to draw each row's count
+_MANY_DRAWS, _MOST_DRAWS, _HEAVY = 2000, 1 << 53, 16.0
 
 
 class Rounds(NamedTuple):
@@ -121,36 +121,33 @@ def _favour_losses(distribution: Distribution, alpha: float, worst: float) -> No
 
 
 def resample(weights: Floats, seed: int) -> Floats:
-    """How often each row comes up in as many draws, in proportion to the weights, as they add up to."""
-    cumulative = np.cumsum(weights)
-    n_draws = max(1, round(cumulative[-1]))
-    if n_draws > _DRAWS_PER_ROW * len(weights):
-        return np.random.default_rng(seed).multinomial(min(n_draws, 1 << 53), weights / cumulative[-1]).astype(float)
-    counts = np.zeros(len(weights))
-    _count_weighted_draws(cumulative, np.zeros(len(weights) + 2, np.uint32), n_draws, seed, counts)
-    return counts
+    """How often each row comes up in about as many draws, in proportion to the weights, as they add up to.
+
+    In a large sample the counts are as good as independent, and drawing them so is several times as fast.
+    """
+    n_draws = max(1, round(weights.sum()))
+    if not _MANY_DRAWS < n_draws < _MOST_DRAWS:
+        counts = np.random.default_rng(seed).multinomial(min(n_draws, _MOST_DRAWS), weights / weights.sum())
+        return counts.astype(np.float64)
+    padded = np.empty(-(-len(weights) // 8) * 8)
+    _draw_poisson(weights, seed, padded)
+    if len(heavy := np.flatnonzero(weights > _HEAVY)):
+        padded[heavy] = np.random.default_rng(seed).poisson(weights[heavy])
+    return padded[: len(weights)]
 
 
 @kernel
-def _count_weighted_draws(cumulative: Floats, guide: Uint32s, n_draws: int, seed: int, counts: Floats) -> None:
-    """Scale `cumulative` to end at n. guide[k] counts the rows that end before k, so a search starts beside its row."""
-    n_rows = len(counts)
-    scale = n_rows / cumulative[n_rows - 1]
-    for row in range(n_rows):
-        cumulative[row] *= scale
-        guide[unsigned(int(cumulative[row]) + 1)] += 1
-    cumulative[n_rows - 1] = np.inf
-    for at in range(n_rows + 1):
-        guide[at + 1] = min(guide[at + 1] + guide[at], n_rows - 1)
-    for position in range(n_draws):
-        counts[_row_at(cumulative, guide, draw_fraction(seed, position) * n_rows)] += 1
-
-
-@inline
-def _row_at(cumulative: Floats, guide: Uint32s, point: float) -> int:
-    row = unsigned(guide[unsigned(int(point))])
-    for _ in range(3):  # most searches end within these steps, which have no branch to mispredict
-        row += unsigned(cumulative[row] <= point)
-    while cumulative[row] <= point:
-        row += unsigned(1)
-    return row
+def _draw_poisson(means: Floats, seed: int, counts: Floats) -> None:
+    """By inversion, eight at once. `counts` is padded to whole vectors, and is right for means up to _HEAVY."""
+    for row in range(len(counts)):
+        counts[row] = draw_fraction(seed, row)
+    for first in range(0, len(means), 8):
+        mean, count = lower(load_part(means, first, 8), splat(_HEAVY, 8)), splat(0.0, 8)
+        chance = exp(mean * -1.0)
+        left = load(counts, first, 8) - chance
+        for step in range(1, 100):
+            count, chance = where(left > 0.0, count + 1.0, count), chance * mean * (1 / step)
+            left = left - chance
+            if step > 3 and first_true(left > 0.0) == 8:
+                break
+        store(counts, first, count)
