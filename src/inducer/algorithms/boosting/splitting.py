@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from inducer._jit import Floats, Int32s, inline, subroutine, unsigned
+from inducer._jit import Int32s, Ints, inline, subroutine, unsigned
 from inducer._simd import convert, first_true, greatest, higher, load, lower, splat, store, total, where
 from inducer.algorithms.boosting.histogram import sums_through
 from inducer.algorithms.boosting.layout import VECTOR, Layout
 from inducer.algorithms.boosting.workspace import Settings, Workspace
 
 MIN_HESSIAN = 1e-3
+_HIGHEST = (1 << 63) - 1
 
 
 class Scan(NamedTuple):
@@ -131,7 +132,7 @@ def search_levels(
         layout.n_bins[column],
         scan,
         settings.level_smoothing * scan.h / scan.c * state["c_scale"],
-        work.ratios[worker],
+        work.level_keys[worker],
         bins,
     )
     if count < 2:
@@ -163,19 +164,19 @@ def _sums_of(histogram: Int32s, at: int) -> tuple[int, int, int]:
 
 
 @inline
-def _order_levels(histogram: Int32s, n_bins: int, scan: Scan, smoothing: float, ratios: Floats, bins: Int32s) -> int:
+def _order_levels(histogram: Int32s, n_bins: int, scan: Scan, smoothing: float, keys: Ints, bins: Int32s) -> int:
     """Fill `bins` with those that hold rows, by rising gradient ratio, and return their number."""
     count, present, mean = 0, bins[64:], scan.g / scan.h
     for at in range(n_bins):
         g, h, c = _sums_of(histogram, at)
-        # The low bits are the bin, so that no two keys are equal.
-        key = np.float64((g - mean * h) / (h + smoothing + 1)).view(np.int64) & -64 | at
-        ratios[unsigned(count)], present[unsigned(count)] = np.int64(key).view(np.float64), at
+        # A whole number in the ratio's order. Its low bits are the bin, so that no two are equal.
+        bits = np.float64((g - mean * h) / (h + smoothing + 1)).view(np.int64)
+        keys[unsigned(count)], present[unsigned(count)] = (bits ^ (bits >> 63 & _HIGHEST)) & -64 | at, at
         count += c > 0
-    store(ratios, count, splat(np.inf, 4))
+    store(keys, count, splat(_HIGHEST, 4))
     for i in range(count):
         below = splat(0, 4)
         for first in range(0, count, 4):
-            below = where(load(ratios, first, 4) < ratios[i], below + 1, below)
+            below = where(load(keys, first, 4) < keys[i], below + 1, below)
         bins[unsigned(total(below))] = present[i]
     return count

@@ -39,6 +39,7 @@ def serve(layout: Layout, problem: Problem, settings: Settings, work: Workspace,
 
 @inline
 def share(start: int, end: int, task: int, n_tasks: int) -> tuple[int, int]:
+    """A task's part of a range."""
     return start + (end - start) * task // n_tasks, start + (end - start) * (task + 1) // n_tasks
 
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from inducer._jit import Bytes, Bytes2, Floats, Floats2, Int32s2, Ints, Uint32s, aligned, array, bundle
+from inducer._jit import Bytes, Bytes2, Floats, Floats2, Int32s2, Ints, Ints2, Uint32s, aligned, array, bundle
 from inducer.algorithms.boosting.bins import MOST_BINS
 from inducer.algorithms.boosting.layout import Layout
 from inducer.algorithms.crew import new_board
@@ -26,7 +26,7 @@ def _fields(whole: str, real: str = "") -> list[tuple[str, str]]:
     return [(name, "i8") for name in whole.split()] + [(name, "f8") for name in real.split()]
 
 
-# A split: the last bin or the set of levels on the left, and the left side's sums.
+# A split: the last bin on the left or the set of levels on the right, and the left side's sums.
 SPLIT = np.dtype(_fields("column last levels missing_right saw_missing g h c", "gain merit"))
 # A node: its rows, those that only pass through it, its histogram, sums, bounds and the fraction that is its value.
 SPAN = np.dtype(_fields("start end idle_start idle_end depth slot g h c", "low high numerator denominator"))
@@ -93,7 +93,7 @@ class Workspace(NamedTuple):
     blocks: Int32s2  # the rounded (g, h, c, unused) of a block of rows
     totals: Int32s2
     levels: Int32s2  # a category's histogram in order of value
-    ratios: Floats2
+    level_keys: Ints2
 
 
 def new_workspace(layout: Layout, problem: Problem, settings: Settings, n_threads: int) -> tuple[Workspace, Builder]:
@@ -115,12 +115,12 @@ def new_workspace(layout: Layout, problem: Problem, settings: Settings, n_thread
         histograms=aligned(n_slots, width, np.int32),
         free_slots=np.empty(n_slots, np.int64),
         residuals=np.empty((len(problem.targets), 2)),
-        found=np.empty(4 * n_threads, SPLIT),
+        found=np.empty(4 * n_threads, SPLIT),  # spare entries keep tasks off each other's cache lines
         kept=np.empty(n_threads, np.int64),
         sums=aligned(n_threads, 4 * int(layout.sums_start[-1]), np.int32, np.zeros),
         blocks=aligned(n_threads, 4 * max(BLOCK_ROWS, MOST_BINS), np.int32),
         totals=aligned(n_threads, 32, np.int32, np.zeros),
         levels=aligned(n_threads, 512, np.int32),
-        ratios=np.empty((n_threads, 80)),
+        level_keys=np.empty((n_threads, 80), np.int64),
     )
     return workspace, new_builder(1, n_nodes)
