@@ -207,3 +207,10 @@ def test_arff_weights_weigh_the_rows_and_are_not_learned_from(inducer, fit):
 def test_the_help_lists_every_kind_that_a_notice_may_recommend(inducer):
     shown = inducer("inspect", "--help").out
     assert all(kind in shown for kind in ("date:dmy", "date:mdy", "number:point", "number:comma"))
+
+
+def test_a_column_named_after_one_of_its_values_is_found(inducer, fit):
+    Path("t.csv").write_text("colour,spam\n" + "red,spam\nblue,ham\n" * 10)
+    result = fit("--json", data="t.csv", target="spam").json
+    assert (result["rows"]["read"], result["classes"]) == (20, ["ham", "spam"])
+    assert [row["prediction"] for row in inducer("predict", MODEL, "t.csv").rows] == ["spam", "ham"] * 10

@@ -47,7 +47,7 @@ def test_copies_do_not_tighten_the_bound():
 def test_the_bound_holds_where_one_row_is_common():
     """Three rows in ten are zero and have a random label, so Sign's error is 15%, and all of it lies there."""
     rng, found = np.random.default_rng(0), []
-    for X in rng.normal(size=(200, 300, 1)) * (rng.random((200, 300, 1)) > 0.3):
+    for X in rng.normal(size=(200, 300, 8)) * (rng.random((200, 300, 1)) > 0.3):
         found.append(certify(Sign(), X, np.where(X[:, 0] == 0, rng.integers(2, size=300), X[:, 0] > 0)))
     assert happens_at_most([one.error_at_most < 0.15 for one in found], 0.05)
     assert {(one.n, one.caveat) for one in found} == {(300, None)}

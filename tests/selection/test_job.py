@@ -243,11 +243,12 @@ def test_the_outlook_neither_sees_the_holdout_nor_changes_the_model(fits):
 
 
 def test_the_jobs_certificate_holds_where_one_row_is_common():
-    """Three rows in ten have x = 0 and a random label, so no model errs on under 15%."""
+    """Three rows in ten are all zeros and have a random label, so no model errs on under 15%."""
     rng, failed = np.random.default_rng(0), []
     for seed in range(30):
-        x = rng.normal(size=1000) * (rng.random(1000) > 0.3)
-        frame = pd.DataFrame({"x": x, "churn": np.where(x == 0, rng.integers(2, size=1000), x > 0)})
+        X = rng.normal(size=(1000, 8)) * (rng.random((1000, 1)) > 0.3)
+        frame = pd.DataFrame(X, columns=list("abcdefgh"))
+        frame["churn"] = np.where(frame.a == 0, rng.integers(2, size=1000), frame.a > 0)
         failed.append(job(frame, seed=seed).trial.certificate.error_at_most < 0.15)
     assert happens_at_most(failed, 0.05)
 

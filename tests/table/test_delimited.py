@@ -85,6 +85,10 @@ def test_what_is_skipped_is_named(read, content, notice):
         ("sex,n\nMale,1\nTotal,3\nMale,2\nTotal,5\n", ["sex", "n"], 4),
         ("x,y,z\n1,,\n2,,\n3,4,5\n", ["x", "y", "z"], 3),
         ("name,x,y\nAnn,,\nBo,1,2\nCy,,\n", ["name", "x", "y"], 3),
+        ("length,spam\n5,spam\n7,ham\n9,spam\n", ["length", "spam"], 3),
+        ("age,bmi,smoker,male\n5,20,smoker,male\n7,21,never,female\n", ["age", "bmi", "smoker", "male"], 2),
+        ("unknown,spam\n7,ham\nunknown,ham\n9,spam\n3,ham\n4,ham\n", ["1", "2"], 6),
+        ("unknown,spam,red\n7,ham,red\n9,spam,blue\n", ["1", "2", "3"], 3),
         ("tags,x\na;b;c,1\nd;e;f,2\n", ["tags", "x"], 2),
     ],
 )

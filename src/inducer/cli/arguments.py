@@ -2,8 +2,9 @@
 
 import ast
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -42,28 +43,32 @@ def read(
     encoding: str | None,
     types: list[str] | None = None,
     *,
-    names: Iterable[str] = (),
+    names: Sequence[str] = (),
     keep_blank_rows: bool = False,
 ) -> "Table":
-    """Read a table and pass on the reader's notices. Finding one of `names` in the header settles that it is one."""
+    """Read a table and pass on the reader's notices. Finding one of `names` in the first row makes it the header."""
     from inducer.table import read_table
     from inducer.table.formats.delimited import HEADER_ON_TRUST
 
     kinds = dict(_split(text, "--type", "COL=KIND", text.rpartition("=")) for text in types or [])
+    read_with = partial(
+        read_table, path, kinds=kinds or None, separator=separator, encoding=encoding, keep_blank_rows=keep_blank_rows
+    )
     with terminal.working(f"Reading {path}"):
-        table = read_table(
-            path,
-            kinds=kinds or None,
-            separator=separator,
-            header=header,
-            encoding=encoding,
-            keep_blank_rows=keep_blank_rows,
-        )
+        table = read_with(header=header)
+        if header is None and _took_names_for_data(table, names):
+            table = read_with(header=True)
     if any(name in table for name in names):
         table = replace(table, notices=tuple(notice for notice in table.notices if notice != HEADER_ON_TRUST))
     for message in table.notices:
         terminal.notice(message)
     return table
+
+
+def _took_names_for_data(table: "Table", names: Sequence[str]) -> bool:
+    if not table.origin.headerless_width or any(name in table for name in names):
+        return False
+    return any(series.cells.as_words().word_at(0) in names for series in table[:1].series)
 
 
 def parse_params(assignments: list[str] | None) -> dict[str, Any]:

@@ -124,7 +124,7 @@ class _Sample:
 
     def names_numbers(self, at: int) -> bool:
         words, values = self._words_and_values(self.rows[at])
-        return words > values
+        return words > values and not (words == 1 and self._recurs(at))
 
     def _words_and_values(self, row: Row) -> tuple[int, int]:
         cells = [row[column] for column in self.typed if column < len(row) and row[column] not in NEVER_NUMBERS]
@@ -137,7 +137,7 @@ class _Sample:
         for position, row in enumerate(self.rows if self.typed else ()):
             words, values = self._words_and_values(row)
             full = 2 * _filled(row) > self.typical and not (row[0].startswith("#") and len(row) != self.width)
-            if full and words > values and not self._recurs(position):
+            if full and words > values and not (self._recurs(position) and (names or self._has_stand_ins(position))):
                 names[position] = len(set(row[: self.width]) - {""})
             elif full and values and len(row) >= self.width:
                 break
@@ -158,11 +158,22 @@ class _Sample:
 
     def _recurs(self, position: int) -> bool:
         """Whether the row's words come again in their columns, as values do and names do not."""
+        columns = {c for c, cell in enumerate(self.rows[position]) if cell not in NEVER_NUMBERS} - set(self.typed)
+        again = len(columns & self._recurring(position))
+        return again > 0 and 2 * again >= len(columns)
+
+    def _recurring(self, position: int) -> set[int]:
+        """The columns in which the row's word comes again."""
         row = self.rows[position]
         below = [other for other in self.rows[position + 1 :] if other != row and len(other) == len(row)]
-        columns = [c for c, cell in enumerate(row) if cell not in NEVER_NUMBERS and c not in self.typed]
-        again = sum(any(other[column] == row[column] for other in below) for column in columns)
-        return again > 0 and 2 * again >= len(columns)
+        words = ((column, cell) for column, cell in enumerate(row) if cell not in NEVER_NUMBERS)
+        return {column for column, cell in words if any(other[column] == cell for other in below)}
+
+    def _has_stand_ins(self, position: int) -> bool:
+        """Whether it is data with "unknown" for a number, and not a header with a column "spam" of spam and ham."""
+        row, again = self.rows[position], self._recurring(position)
+        words = {row[column] for column in self.typed if column < len(row)} - NEVER_NUMBERS
+        return not again.isdisjoint(self.typed) or (len(words) == 1 and len(again) > 1)
 
     def _looks_like_header(self, position: int) -> bool:
         row = self.rows[position]
