@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from inducer.errors import InputError as InputError
-    from inducer.estimators.boosting import GradientBoostingClassifier as GradientBoostingClassifier
-    from inducer.estimators.boosting import GradientBoostingRegressor as GradientBoostingRegressor
     from inducer.estimators.adaboost import AdaBoostClassifier as AdaBoostClassifier
     from inducer.estimators.adaboost import AdaBoostRegressor as AdaBoostRegressor
     from inducer.estimators.bagging import BaggingClassifier as BaggingClassifier
     from inducer.estimators.bagging import BaggingRegressor as BaggingRegressor
+    from inducer.estimators.boosting import GradientBoostingClassifier as GradientBoostingClassifier
+    from inducer.estimators.boosting import GradientBoostingRegressor as GradientBoostingRegressor
     from inducer.estimators.c45 import C45Classifier as C45Classifier
     from inducer.estimators.forest import ExtraTreesClassifier as ExtraTreesClassifier
     from inducer.estimators.forest import ExtraTreesRegressor as ExtraTreesRegressor

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import inducer
 from inducer import C45Classifier, InputError
+from inducer.algorithms.tree.c45_gaps import merge_near_ties
 from inducer.algorithms.tree.c45_prune import pessimistic_errors
 from inducer.errors import ModelFileError
 from tests.reference.c45 import C45
@@ -26,6 +27,7 @@ J48 = {
     "credit-g": (103, 140, 855),
     "breast-cancer": (4, 6, 217),
     "diabetes": (20, 39, 646),
+    "glass": (30, 59, 206),
     "hypothyroid": (15, 29, 3765),
     "segment-challenge": (34, 67, 1485),
 }
@@ -36,8 +38,8 @@ def arff(shared_data, name):
     return table.drop(table.columns[-1]), table[table.columns[-1]]
 
 
-def figures(X, y):
-    model = C45Classifier().fit(X, y)
+def figures(X, y, **settings):
+    model = C45Classifier(**settings).fit(X, y)
     return model.get_n_leaves(), model.get_n_nodes(), (model.predict(X) == y).sum()
 
 
@@ -47,10 +49,26 @@ def test_matches_j48(shared_data, name):
 
 
 @pytest.mark.parametrize("unit", [1e-12, 1, 1e3, 1e200])
-def test_glass_gives_in_any_unit_what_j48_gives_in_a_large_one(shared_data, unit):
+def test_without_a_gap_glass_gives_in_any_unit_what_j48_gives_in_a_large_one(shared_data, unit):
     """J48 does not part values within 1e-5. It finds (30, 59, 206) as the file stands, and this with RI times 1000."""
     X, y = arff(shared_data, "glass")
-    assert figures(np.asarray(X) * unit, y) == (26, 51, 201)
+    assert figures(np.asarray(X) * unit, y, min_gap=0) == (26, 51, 201)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([1.5, 1.500004, 1.6, np.nan], [1.500004, 1.500004, 1.6, np.nan]),
+        ([2e-7, 4e-7, 1.0], None),
+        ([1.7e9, 1.7e9 + 1, 9e9], None),
+        ([1 + 2e-7, 1 + 4e-7], None),
+        ([*(1 + 1e-6 * np.arange(9)), 5.0], None),
+    ],
+)
+def test_only_stray_near_ties_count_as_one(values, expected):
+    X = np.array(values)[:, None]
+    np.testing.assert_array_equal(merge_near_ties(X, np.zeros(1, np.int64), 1e-5)[:, 0], expected or values)
+    np.testing.assert_array_equal(X[:, 0], values)
 
 
 def test_adult_is_at_least_as_good_as_published(shared_data):

@@ -7,6 +7,7 @@ from sklearn.utils._param_validation import Interval, RealNotInt
 
 from inducer._jit import Floats2, Matrix
 from inducer.algorithms.tree.c45 import learn_c45
+from inducer.algorithms.tree.c45_gaps import merge_near_ties
 from inducer.algorithms.tree.c45_predict import blended_values
 from inducer.algorithms.tree.columns import Columns, rank_columns
 from inducer.algorithms.tree.nodes import KIND, MASK
@@ -21,6 +22,7 @@ class C45Classifier(Classifier, SingleTree):
     - `confidence`: of the limit on each leaf's error rate. Smaller values prune more, and None does not prune.
     - `min_samples_leaf`: the weight that at least two branches of a test must hold; a float is a share of all.
     - `subtree_raising`: whether pruning may also replace a test by its largest branch.
+    - `min_gap`: values that agree this closely, both absolutely and relatively, count as one.
 
     Nothing is random: `random_state` is accepted so that every learner takes it.
 
@@ -34,10 +36,12 @@ class C45Classifier(Classifier, SingleTree):
         "confidence": [between(0, 0.5, "right"), None],
         "min_samples_leaf": [at_least(1), Interval(RealNotInt, 0, 1, closed="neither")],
         "subtree_raising": ["boolean"],
+        "min_gap": [between(0, 1, "left")],
     }
     confidence: float | None
     min_samples_leaf: float
     subtree_raising: bool
+    min_gap: float
 
     def __init__(
         self,
@@ -45,6 +49,7 @@ class C45Classifier(Classifier, SingleTree):
         confidence: float | None = 0.25,
         min_samples_leaf: float = 2,
         subtree_raising: bool = True,
+        min_gap: float = 1e-5,
         class_weight: dict[Any, float] | str | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -52,6 +57,7 @@ class C45Classifier(Classifier, SingleTree):
         self._keep_parameters(locals())
 
     def _fit(self, data: Training) -> None:
+        data = data._replace(X=merge_near_ties(data.X, data.n_levels, float(self.min_gap)))
         self._fit_ranked(data, rank_columns(data.X, data.n_levels, self._n_threads))
 
     def _fit_ranked(self, data: Training, columns: Columns) -> None:
