@@ -9,7 +9,7 @@ demo: $(VENV)/installed-demo
 	$(BIN)/inducer fit "$(PENGUINS)" --target species --out demo-results --force
 
 test: $(VENV)/installed-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -186,7 +186,7 @@ class Ensemble(Estimator):
         if not (learned and isinstance(learned[0], Trees)):
             self.members_ = learned
             return
-        store = TreeStore(self._n_outputs)
+        store = TreeStore(self._n_outputs, n_expected=len(learned))
         learned.reverse()
         while learned:
             store.append(learned.pop())

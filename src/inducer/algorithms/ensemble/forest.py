@@ -38,7 +38,7 @@ def grow_forest(
     scratches = [new_scratch(columns, n_rows, rules) for _ in range(n_threads)]
     builders = [new_builder(n_outputs) for _ in range(n_threads)]
     in_bag = np.empty((len(seeds) * keep_bags, (n_rows + 7) // 8), np.uint8)
-    store, early, lock = TreeStore(n_outputs, rules.n_classes), {}, Lock()
+    store, early, lock = TreeStore(n_outputs, rules.n_classes, len(seeds)), {}, Lock()
 
     def grow_one(index: int, worker: int) -> None:
         seed = int(seeds[index])

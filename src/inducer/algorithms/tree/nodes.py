@@ -75,29 +75,43 @@ class Trees(NamedTuple):
 
 
 class TreeStore:
-    """Collects trees into one record. Its buffers grow in place, so a forest is never held twice."""
+    """Collects trees into one record. The first tells how much room all need, so a forest is not held twice."""
 
-    def __init__(self, n_outputs: int, n_pure: int = 0) -> None:
-        self._buffers = [bytearray() for _ in range(5)]
+    def __init__(self, n_outputs: int, n_pure: int = 0, n_expected: int = 1) -> None:
+        per_node = np.empty(0, NODE), np.empty(0), np.empty(0)
+        self._arrays: list[NDArray[Any]] = [*per_node, np.empty((0, n_outputs)), np.empty(0, np.int32)]
         self._starts = [[0, 0, 0]]
-        self._n_outputs, self._n_pure = n_outputs, n_pure
+        self._n_pure, self._n_expected = n_pure, n_expected
 
     def __len__(self) -> int:
         return len(self._starts) - 1
 
     def append(self, trees: Trees) -> None:
-        arrays: list[NDArray[Any]] = [trees.nodes, trees.weights, trees.gains, trees.values, trees.routes]
-        for buffer, items in zip(self._buffers, arrays, strict=True):
-            buffer += items.reshape(-1).view(np.uint8).data
+        sizes = self._sizes()
         self._starts += (trees.starts[1:] + self._starts[-1]).tolist()
+        added: list[NDArray[Any]] = [trees.nodes, trees.weights, trees.gains, trees.values, trees.routes]
+        for field, (items, size) in enumerate(zip(added, sizes, strict=True)):
+            stored, end = self._arrays[field], size + len(items)
+            if end > len(stored):  # room that is never written takes no memory
+                room = int(1.3 * end * max(1, self._n_expected / len(self)))
+                self._arrays[field] = np.empty((room, *stored.shape[1:]), stored.dtype)
+                _as_bytes(self._arrays[field][:size])[:] = _as_bytes(stored[:size])
+            _as_bytes(self._arrays[field][size:end])[:] = _as_bytes(items)
 
     def finish(self) -> Trees:
-        dtypes: tuple[Any, ...] = NODE, np.float64, np.float64, np.float64, np.int32
-        nodes, weights, gains, values, routes = (
-            np.frombuffer(*pair) for pair in zip(self._buffers, dtypes, strict=True)
-        )
-        values = values.reshape(-1, self._n_outputs)
+        for items, size in zip(self._arrays, self._sizes(), strict=True):
+            items.resize((size, *items.shape[1:]), refcheck=False)
+        nodes, weights, gains, values, routes = self._arrays
         return Trees(nodes, weights, gains, values, routes, np.array(self._starts, np.int64), self._n_pure)
+
+    def _sizes(self) -> list[int]:
+        n_nodes, n_values, n_routes = self._starts[-1]
+        return [n_nodes, n_nodes, n_nodes, n_values, n_routes]
+
+
+def _as_bytes(items: NDArray[Any]) -> NDArray[np.uint8]:
+    """NumPy copies records field by field, several times as slowly as their bytes."""
+    return items.reshape(-1).view(np.uint8)
 
 
 def single_tree(

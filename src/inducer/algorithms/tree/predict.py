@@ -23,7 +23,7 @@ from inducer._jit import (
     subroutine,
     unsigned,
 )
-from inducer._simd import load, splat, store, where
+from inducer._simd import join, splat, store, where
 from inducer._threads import parallel_map
 from inducer.algorithms.tree import nodes as format_
 from inducer.algorithms.tree.nodes import ConstNodes, Trees
@@ -31,7 +31,8 @@ from inducer.algorithms.tree.sweep import MOST_SWEPT_NODES, SWEEP_ROWS, sweep
 
 _LANES = 8
 _FEW_ROWS = 2  # these are quicker one by one
-_BLOCK_CELLS = 1 << 13  # fits the second-level cache beside a small tree
+_SPARE = 2 * MOST_SWEPT_NODES
+_BLOCK_CELLS = 1 << 14  # fits the second-level cache beside a small tree
 _SHARED_WALKS = 1 << 15
 _WALKS_PER_TASK = 1 << 20
 _NO_BITS, _NO_SUMS, _NO_NODES = np.empty((0, 0), np.uint8), np.empty((0, 0)), np.empty((0, 0), np.int32)
@@ -60,15 +61,17 @@ def sum_values(trees: Trees, X: Matrix, n_threads: int, skipped: Bytes2 = _NO_BI
 def _by_blocks(trees: Trees, X: Matrix, skipped: Bytes2, sums: Floats2, found: Int32s2, n_threads: int) -> None:
     model, (n_rows, n_columns) = (trees.nodes, trees.routes, trees.starts, trees.values, trees.n_pure), X.shape
     if n_rows <= _LANES:
-        _walk_trees(*model, X, skipped, 0, np.empty(2 * _LANES * n_columns), np.empty(_LANES, np.int64), sums, found)
+        _walk_trees(
+            *model, X, skipped, 0, np.empty(2 * _LANES * n_columns), np.empty(_SPARE + _LANES, np.int64), sums, found
+        )
         return
     if n_rows * trees.n_trees < _SHARED_WALKS:
         n_threads = 1
     # Each block loads every tree anew, so large trees want large blocks.
-    cells = min(max(_BLOCK_CELLS, 8 * len(trees.nodes) // trees.n_trees), 32 * _BLOCK_CELLS)
+    cells = min(max(_BLOCK_CELLS, 4 * SWEEP_ROWS * n_columns, 8 * len(trees.nodes) // trees.n_trees), 32 * _BLOCK_CELLS)
     n_blocks = -(-n_rows * n_columns // (cells * n_threads)) * n_threads
     size = -(-n_rows // (n_blocks * SWEEP_ROWS)) * SWEEP_ROWS
-    tiles, ends = aligned(n_threads, 2 * size * n_columns, np.float64), aligned(n_threads, size, np.int64)
+    tiles, ends = aligned(n_threads, 2 * size * n_columns, np.float64), aligned(n_threads, _SPARE + size, np.int64)
     # A thread's task is several blocks, for a hand-over takes as long as a block of a small model.
     step = size * max(1, min(_WALKS_PER_TASK // (size * trees.n_trees), n_blocks // n_threads))
 
@@ -90,29 +93,42 @@ def _walk_trees(
     skipped: Bytes2,
     first_row: int,
     tiles: Floats,
-    ends: Ints,
+    scratch: Ints,
     sums: Floats2,
     found: Int32s2,
 ) -> None:
     """Note each row's last node in found[rows, trees], or if that is empty add its answers to sums[rows, outputs]."""
+    spare, ends = scratch[:_SPARE], scratch[_SPARE:]
     for first in range(0, len(X), len(ends)):
         block = X[first : first + len(ends)]
         _fill_tiles(block, min(len(ends), (len(block) + SWEEP_ROWS - 1) & -SWEEP_ROWS), tiles)
         for tree in range(len(starts) - 1):
             nodes = all_nodes[starts[tree, 0] : starts[tree + 1, 0]]
-            _find_ends(nodes, routes[starts[tree, 2] :], tiles, len(block), X.shape[1], ends)
+            _find_ends(nodes, routes[starts[tree, 2] :], tiles, len(block), X.shape[1], spare, ends)
             for row in range(len(block) if len(found) else 0):
                 found[first + row, tree] = ends[row]
             for row in range(len(block) if len(skipped) else 0):
                 bit = first_row + first + row
                 ends[row] = where(skipped[tree, bit >> 3] >> (bit & 7) & 1 == 1, -1, ends[row])
-            _add_answers(nodes, values[starts[tree, 1] :], n_pure, ends, tree, sums[first : first + len(ends)])
+            _add_answers(nodes, values[starts[tree, 1] :], n_pure, spare, ends, tree, sums[first : first + len(ends)])
 
 
 @subroutine
-def _add_answers(nodes: ConstNodes, values: ConstFloats2, n_pure: int, ends: Ints, tree: int, sums: Floats2) -> None:
+def _add_answers(
+    nodes: ConstNodes, values: ConstFloats2, n_pure: int, spare: Ints, ends: Ints, tree: int, sums: Floats2
+) -> None:
     single = values.shape[1] == 1 and n_pure == 0
     turn = unsigned(tree % max(1, sums.shape[1]))
+    if single and len(nodes) < min(len(spare), 2 * len(sums)):  # look each node's answer up once
+        spare[0] = 0  # for a skipped row, whose end is -1
+        for at in range(len(nodes)):
+            child = nodes[at]["child"]
+            spare[at + 1] = np.float64(
+                values[unsigned(where(child > 0, where(len(values) > at, at, 0), -child)), 0]
+            ).view(np.int64)
+        for row in range(len(sums)):
+            sums[row, turn] += np.int64(spare[unsigned(ends[row] + 1)]).view(np.float64)
+        return
     for row in range(len(sums)):
         if ends[row] < 0:
             continue
@@ -130,17 +146,22 @@ def _add_answers(nodes: ConstNodes, values: ConstFloats2, n_pure: int, ends: Int
 @inline
 def _fill_tiles(X: Matrix, n_lanes: int, tiles: Floats) -> None:
     """The last row fills the spare lanes."""
-    for place in range(n_lanes):
-        row, at = X[unsigned(min(place, len(X) - 1))], 2 * (place & -_LANES) * X.shape[1] + (place & (_LANES - 1))
-        for column in range(len(row)):
-            tiles[unsigned(at + 2 * _LANES * column)] = row[column]
-    for at in range(0, 2 * n_lanes * X.shape[1], 2 * _LANES):
-        known = load(tiles, at, 8)
-        store(tiles, at + _LANES, where(known == known, known, splat(np.inf, 8)))
+    for first in range(0, n_lanes, _LANES):
+        tile, last = tiles[unsigned(2 * first * X.shape[1]) :], len(X) - 1
+        for place in range(0, _LANES, 4):  # four rows at a time fill half a cache line
+            a, b = X[unsigned(min(first + place, last))], X[unsigned(min(first + place + 1, last))]
+            c, d = X[unsigned(min(first + place + 2, last))], X[unsigned(min(first + place + 3, last))]
+            for column in range(X.shape[1]):
+                front = join(splat(a[column], 1), splat(b[column], 1))
+                four = join(front, join(splat(c[column], 1), splat(d[column], 1)))
+                store(tile, 2 * _LANES * column + place, four)
+                store(tile, 2 * _LANES * column + place + _LANES, where(four == four, four, splat(np.inf, 4)))
 
 
 @inline
-def _find_ends(nodes: ConstNodes, routes: ConstInt32s, tiles: Floats, n_rows: int, n_columns: int, ends: Ints) -> None:
+def _find_ends(
+    nodes: ConstNodes, routes: ConstInt32s, tiles: Floats, n_rows: int, n_columns: int, spare: Ints, ends: Ints
+) -> None:
     if n_rows <= _FEW_ROWS:
         for row in range(n_rows):
             at, before = 0, -1
@@ -154,8 +175,7 @@ def _find_ends(nodes: ConstNodes, routes: ConstInt32s, tiles: Floats, n_rows: in
         for at in range(len(nodes)):
             kinds |= nodes[at]["test"] & format_.KIND
     if len(nodes) <= MOST_SWEPT_NODES and n_rows > _LANES and not kinds & format_.LISTED:
-        for first in range(0, n_rows, SWEEP_ROWS):
-            sweep(nodes, tiles[2 * first * n_columns :], 2 * _LANES * n_columns, ends[first:])
+        sweep(nodes, tiles, 2 * _LANES * n_columns, spare, ends[: (n_rows + SWEEP_ROWS - 1) & -SWEEP_ROWS])
         return
     for first in range(0, n_rows, _LANES):
         reached = _walk(nodes, routes, tiles[2 * first * n_columns :], kinds == 0)
