@@ -114,5 +114,5 @@ def _bin_training_rows(
     more_edges, more_bins = binned(looked_up, wide_levels[tables.columns])
     order = np.arange(len(wide_levels))
     order[tables.columns] = len(n_levels) + np.arange(len(tables.columns))
-    merged = [np.concatenate(pair)[order] for pair in zip((*edges, bins), (*more_edges, more_bins), strict=True)]
-    return tables, Edges(*merged[:3]), merged[3]
+    upper, n_bins = np.concatenate([edges.upper, more_edges.upper]), np.append(edges.n_bins, more_edges.n_bins)
+    return tables, Edges(upper[order], n_bins[order], wide_levels), np.concatenate([bins, more_bins])[order]
