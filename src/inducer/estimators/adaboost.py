@@ -22,7 +22,7 @@ from inducer.errors import InputError
 from inducer.estimators.base import Classifier, Estimator, Regressor, Training, at_least, between
 from inducer.estimators.members import Ensemble, prepared
 from inducer.estimators.rounds import boost
-from inducer.estimators.targets import as_vector, encode_numbers, encode_weights
+from inducer.estimators.targets import as_vector, encode_known_labels, encode_numbers, encode_weights
 from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 _DESCRIBED_ROUNDS = 10
@@ -196,11 +196,7 @@ class AdaBoostClassifier(Classifier, _AdaBoost):
         return new_distribution(targets, weights, 2 if self.algorithm == "M1" else int(np.sum(self.class_prior_ > 0)))
 
     def _known_targets(self, y: Any, n_rows: int) -> Floats:
-        places = {label: place for place, label in enumerate(self.classes_.tolist())}
-        try:
-            return np.array([places[label] for label in as_vector(y, n_rows, type(self).__name__).tolist()], np.float64)
-        except KeyError as error:
-            raise InputError(f"y holds {error}, which is not among the classes that the model learned.") from None
+        return encode_known_labels(as_vector(y, n_rows, type(self).__name__), self.classes_, "y")
 
     def _votes(self, inputs: Any) -> Floats2:
         """[rows, classes]: the sum of the alphas for each; without any members, the prior."""

@@ -22,7 +22,7 @@ from inducer.errors import InputError
 from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Estimator, Regressor, Training, at_least, between
 from inducer.estimators.boosting_plan import plan_for
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS, GROWTH_CONSTRAINTS
-from inducer.estimators.targets import as_vector, encode_labels, encode_numbers, encode_weights
+from inducer.estimators.targets import as_vector, encode_known_labels, encode_numbers, encode_weights
 
 _AUTO = StrOptions({"auto"})
 _LOSSES = {
@@ -216,11 +216,7 @@ class GradientBoostingClassifier(Classifier, _Boosting):
         return Objective(losses.LOGISTIC if len(self.classes_) == 2 else losses.SOFTMAX, 0.0, len(self.classes_))
 
     def _validation_targets(self, y: NDArray[Any]) -> Floats:
-        classes, targets = encode_labels(y)
-        numbers = {label: float(number) for number, label in enumerate(self.classes_.tolist())}
-        if unknown := [label for label in classes.tolist() if label not in numbers]:
-            raise InputError(f"y_val has the class {unknown[0]!r}, which y does not have.")
-        return np.array([numbers[label] for label in classes.tolist()])[targets.astype(np.intp)]
+        return encode_known_labels(y, self.classes_, "y_val")
 
 
 class GradientBoostingRegressor(Regressor, _Boosting):

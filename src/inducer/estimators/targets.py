@@ -48,6 +48,15 @@ def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
     return classes, np.searchsorted(classes, labels).astype(np.float64)
 
 
+def encode_known_labels(labels: NDArray[Any], classes: NDArray[Any], name: str) -> Floats:
+    """Each label's index among the classes of a fitted model. `name` is what an error calls the labels."""
+    distinct, indices = encode_labels(labels)
+    places = {label: float(place) for place, label in enumerate(classes.tolist())}
+    if unknown := [label for label in distinct.tolist() if label not in places]:
+        raise InputError(f"{name} holds {unknown[0]!r}, which is not among the classes that the model learned.")
+    return np.array([places[label] for label in distinct.tolist()])[indices.astype(np.intp)]
+
+
 def _encode_words(labels: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
     words = labels.tolist()
     distinct = set(words)

@@ -10,7 +10,6 @@ values. `test` packs the column, the kind of test and the flags below; `cut` dep
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -68,10 +67,7 @@ class Trees(NamedTuple):
 
     def each(self) -> Iterator["Trees"]:
         """A view of each tree."""
-        for first, last in pairwise(self.starts.tolist()):
-            nodes, values, routes = map(slice, first, last)
-            per_node = self.nodes[nodes], self.weights[nodes], self.gains[nodes]
-            yield single_tree(*per_node, self.values[values], self.routes[routes], self.n_pure)
+        return (self.part(index, index + 1) for index in range(self.n_trees))
 
 
 class TreeStore:
