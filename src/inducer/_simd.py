@@ -26,6 +26,8 @@ class _VectorModel(models.PrimitiveModel):
 
 
 Floats8 = Annotated[Any, Vector(types.float64, 8)]
+Floats4 = Annotated[Any, Vector(types.float64, 4)]
+Singles8 = Annotated[Any, Vector(types.float32, 8)]
 Ints4 = Annotated[Any, Vector(types.int64, 4)]
 Int32s4 = Annotated[Any, Vector(types.int32, 4)]
 
@@ -47,6 +49,10 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee
 def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _float_call(builder: Any, name: str, vector: Vector, arguments: list[Any]) -> Any:
+    return _call(builder, f"llvm.{name}.v{vector.lanes}f{vector.dtype.bitwidth}", arguments[0].type, arguments)
 
 
 def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
@@ -187,13 +193,23 @@ def higher(_: Any, one: Any, other: Any) -> Any:
 
 @_instruction
 def multiply_add(_: Any, one: Any, other: Any, addend: Any) -> Any:
-    """one * other + addend for two float64 vectors and a scalar, in one instruction where there is one."""
+    """one * other + addend for float vectors, in one instruction where there is one. `addend` may be a scalar."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        operands = [*arguments[:2], _spread(builder, arguments[2], one.lanes)]
-        return _call(builder, f"llvm.fmuladd.v{one.lanes}f64", arguments[0].type, operands)
+        last = arguments[2] if addend == one else _spread(builder, arguments[2], one.lanes)
+        return _float_call(builder, "fmuladd", one, [*arguments[:2], last])
 
-    return one(one, one, types.float64), build
+    return one(one, one, one if addend == one else one.dtype), build
+
+
+@_instruction
+def root(_: Any, vector: Any) -> Any:
+    return vector(vector), lambda context, builder, _, values: _float_call(builder, "sqrt", vector, list(values))
+
+
+@_instruction
+def magnitude(_: Any, vector: Any) -> Any:
+    return vector(vector), lambda context, builder, _, values: _float_call(builder, "fabs", vector, list(values))
 
 
 @_instruction
@@ -271,6 +287,16 @@ def first_true(_: Any, condition: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         bits = builder.bitcast(arguments[0], ir.IntType(condition.lanes))
         return builder.zext(builder.cttz(bits, cgutils.false_bit), ir.IntType(64))
+
+    return types.int64(condition), build
+
+
+@_instruction
+def true_bits(_: Any, condition: Any) -> Any:
+    """A number whose bit n is lane n."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(condition.lanes)), ir.IntType(64))
 
     return types.int64(condition), build
 

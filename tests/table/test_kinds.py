@@ -76,7 +76,7 @@ def test_other_columns_settle_an_ambiguous_one(read):
     assert "a decimal comma, like other columns" in table.notices[0]
 
 
-def test_ids_and_prose_are_set_aside_without_guessing(named):
+def test_ids_and_prose_are_told_apart_without_guessing(named):
     columns = {
         "name": [f"Smith, Mr. John {chr(65 + n)}" for n in range(40)],
         "review": [f"it broke after {n} days" for n in range(40)],
@@ -84,7 +84,8 @@ def test_ids_and_prose_are_set_aside_without_guessing(named):
     }
     schema = Schema.learn(as_table(named(columns)))
     assert [column.kind for column in schema.columns] == ["id", "text", "number"]
-    assert [(feature.name, feature.source) for feature in schema.features] == [("number", 2)]
+    assert schema.sources.tolist() == [2] + [1] * schema.n_words
+    assert "review: 12" in [feature.name for feature in schema.features]
 
 
 def test_a_small_tables_distinct_words_stay_categories():

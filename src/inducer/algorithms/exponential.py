@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from inducer._jit import inline
-from inducer._simd import Floats8, higher, lower, multiply_add, reinterpret, splat
+from inducer._simd import Floats8, Singles8, higher, lower, multiply_add, reinterpret, splat
 
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest whole number in the low bits
 _LOG_2 = math.log(2)
@@ -23,3 +23,16 @@ def exp(x: Floats8) -> Floats8:
     even = multiply_add(multiply_add(multiply_add(even, square, 1 / 24), square, 1 / 2), square, 1.0)
     series = even + r * multiply_add(multiply_add(odd, square, 1 / 6), square, 1.0)
     return series * reinterpret((reinterpret(shifted, np.int64) + 1023) << 52, np.float64)
+
+
+@inline
+def exp_single(x: Singles8) -> Singles8:
+    """The same in float32, good to 3 parts in 10 million. Arguments are held within 87 of zero."""
+    x = lower(higher(x, splat(np.float32(-87), 8)), splat(np.float32(87), 8))
+    shifted = multiply_add(x, splat(np.float32(1 / _LOG_2), 8), 1.5 * 2.0**23)
+    whole = shifted - 1.5 * 2.0**23
+    r = multiply_add(whole, splat(np.float32(-0.693359375), 8), x)  # log(2) in two parts, the first exact
+    r = multiply_add(whole, splat(np.float32(0.693359375 - _LOG_2), 8), r)
+    series = multiply_add(multiply_add(splat(np.float32(1 / 720), 8), r, 1 / 120), r, 1 / 24)
+    series = multiply_add(multiply_add(multiply_add(multiply_add(series, r, 1 / 6), r, 1 / 2), r, 1.0), r, 1.0)
+    return series * reinterpret((reinterpret(shifted, np.int32) + 127) << 23, np.float32)

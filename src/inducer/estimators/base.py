@@ -1,6 +1,7 @@
 """What every estimator shares: the table boundary, checked parameters and the shape of its answers."""
 
 import warnings
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
@@ -12,15 +13,24 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, InvalidParameterError
 
-from inducer._jit import Floats, Floats2, Ints, Matrix
+from inducer._jit import Floats, Floats2, Ints
 from inducer._threads import thread_count
 from inducer.algorithms.casts import sums_by
 from inducer.description import Description, Grid
 from inducer.errors import InputError, ModelFileError
-from inducer.estimators.targets import as_vector, class_factors, encode_labels, encode_numbers, encode_weights
-from inducer.table import Schema, Table, as_table
+from inducer.estimators.targets import (
+    as_targets,
+    class_factors,
+    encode_known_labels,
+    encode_labels,
+    encode_numbers,
+    encode_weights,
+)
+from inducer.table import Schema, SparseRows, Table, as_table
+from inducer.table.sparse import is_sparse, sparse_rows
 
 _Member = TypeVar("_Member", bound="Estimator")
+Encoded = Any  # a Matrix, or SparseRows for a learner that takes sparse input
 
 
 def at_least(low: int) -> Interval:
@@ -40,18 +50,20 @@ COMMON_CONSTRAINTS = {
 class Training(NamedTuple):
     """The rows of positive weight, ready for an algorithm."""
 
-    X: Matrix
+    X: Encoded
     n_levels: Ints
     targets: Floats  # numbers, or indices into `classes_`
     weights: Floats
     n_classes: int  # 0 for regression
     kept: NDArray[np.bool_]  # which of the given rows these are
-    table: Table
+    table: Any  # the Table, or the SparseRows of a sparse matrix
     repeats: Floats | None = None  # the sample weights alone, if `weights` also hold class weights
 
 
-def _table_of(X: Any) -> Table:
+def _table_of(X: Any, takes_sparse: bool) -> Table | SparseRows:
     """A frame has nowhere to keep the notices of how its text was read, so they become warnings."""
+    if takes_sparse and is_sparse(X):
+        return sparse_rows(X)
     table = as_table(X)
     for notice in table.notices if table is not X else ():
         warnings.warn(notice, stacklevel=4)
@@ -65,6 +77,11 @@ class Estimator(BaseEstimator):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]]
+    _takes_sparse: ClassVar[bool] = False  # and so every word of a text
+    _text_weighting: ClassVar[str] = "counts"
+    _takes_several_targets: ClassVar[bool] = False
+    _weights_count_rows: ClassVar[bool] = True  # as in leaf sizes; false where they are set against a penalty
+    _sweeps: ClassVar[tuple[str, ...]] = ()  # the parameters that `_sweep` takes
     n_jobs: int | None
     random_state: Any
 
@@ -79,8 +96,12 @@ class Estimator(BaseEstimator):
     def _fit(self, data: Training) -> None:
         raise NotImplementedError
 
-    def _outputs(self, X: Matrix) -> Floats2:
+    def _outputs(self, X: Encoded) -> Floats2:
         """[rows, outputs]: class probabilities, or one number."""
+        raise NotImplementedError
+
+    def _sweep(self, name: str, values: Sequence[Any], data: Training, X: Encoded) -> list[Floats2]:
+        """For each value of a parameter, what `_fit(data)` and `_outputs(X)` would give, with the work shared."""
         raise NotImplementedError
 
     def _is_sound(self) -> bool:
@@ -104,7 +125,7 @@ class Estimator(BaseEstimator):
         self._check_parameters()
         self._forget()
         try:
-            self._fit(self._training(_table_of(X), y, sample_weight), **extras)
+            self._fit(self._training(_table_of(X, self._takes_sparse), y, sample_weight), **extras)
         except BaseException:
             self._forget()  # half a model must not answer
             raise
@@ -127,30 +148,37 @@ class Estimator(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if not self._is_derived(name)}
 
-    def _training(self, table: Table, y: Any, sample_weight: Any) -> Training:
-        y = as_vector(y, len(table), type(self).__name__)
+    def _training(self, table: Table | SparseRows, y: Any, sample_weight: Any) -> Training:
+        """Learns the classes and the schema, unless the model has them from an earlier batch."""
+        y = as_targets(y, len(table), type(self).__name__, self._takes_several_targets)
         weights = encode_weights(sample_weight, len(table))
         targets = self._encode_targets(y, weights)
         kept = weights > 0
         if not kept.any():
             raise InputError("Every sample weight is zero, so there is nothing to learn from.")
         if not kept.all():
-            table, targets, weights = table.take(kept), targets[kept], weights[kept]
-        if weights.mean() < 1:  # leaf sizes count weight, so shares of a total must not read as slivers of rows
+            table, targets, weights = table[kept], targets[kept], weights[kept]
+        if self._weights_count_rows and weights.mean() < 1:  # shares of a total must not read as slivers of rows
             weights /= weights.mean()
-        self.schema_ = Schema.learn(table)
-        self.n_features_in_ = table.shape[1]
-        if table.named:
-            self.feature_names_in_ = np.array(table.columns, object)
-        if not self.schema_.features:
-            raise InputError("No column can be learned from: each is an id, a constant or free text.")
+        self._learn_schema(table, weights)
         n_classes = len(getattr(self, "classes_", ()))
         repeats = encode_weights(sample_weight, len(kept))[kept] if getattr(self, "class_weight", None) else None
         return Training(self._encode(table), self._n_levels, targets, weights, n_classes, kept, table, repeats)
 
-    def _encode(self, X: Any) -> Matrix:
+    def _learn_schema(self, table: Table | SparseRows, weights: Floats) -> None:
+        if "schema_" in vars(self):
+            return
+        self.schema_ = Schema.learn(table, weights, self._text_weighting, sparse=self._takes_sparse)
+        self.n_features_in_ = table.shape[1]
+        if isinstance(table, Table) and table.named:
+            self.feature_names_in_ = np.array(table.columns, object)
+        if not self.schema_.n_features:
+            raise InputError("No column can be learned from: each is an id, a constant or text without words.")
+
+    def _encode(self, X: Any) -> Encoded:
         self._require_fitted()
-        return self.schema_.encode(X, type(self).__name__)
+        encode = self.schema_.encode_sparse if self._takes_sparse else self.schema_.encode
+        return encode(X, type(self).__name__)
 
     def _require_fitted(self) -> None:
         if "schema_" not in vars(self):
@@ -162,7 +190,7 @@ class Estimator(BaseEstimator):
             raise ModelFileError("The model file is damaged: it does not describe its columns.")
         self.schema_.check()
         classes = getattr(self, "classes_", np.zeros(1))
-        whole = isinstance(classes, np.ndarray) and classes.ndim == 1 and len(classes) and self.schema_.features
+        whole = isinstance(classes, np.ndarray) and classes.ndim == 1 and len(classes) and self.schema_.n_features
         if not (whole and self.n_features_in_ == len(self.schema_.columns) and self._is_sound()):
             raise ModelFileError(f"The model file is damaged: its {type(self).__name__} is not consistent.")
 
@@ -186,7 +214,7 @@ class Estimator(BaseEstimator):
 
     def _by_column(self, amounts: Floats) -> Floats:
         """Amounts for the schema's features as shares for the user's columns."""
-        sums = sums_by([feature.source for feature in self.schema_.features], amounts, self.n_features_in_)
+        sums = sums_by(self.schema_.sources, amounts, self.n_features_in_)
         return sums / (sums.sum() or 1)
 
     def _importance_grid(self, most: int = 15) -> Grid:
@@ -199,10 +227,38 @@ class Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.input_tags.string = True
+        tags.input_tags.sparse = self._takes_sparse
+        tags.target_tags.multi_output = self._takes_several_targets
         return tags
 
 
+class Incremental(Estimator):
+    """A learner that can go on from where it is. A subclass supplies `_update` too."""
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from one more batch. A classifier's first call takes every class, if that batch lacks some."""
+        self._check_parameters()
+        earlier, first = dict(vars(self)), "schema_" not in vars(self)
+        try:
+            if classes is not None and isinstance(self, Classifier):
+                self._expect_classes(classes)
+            for name in [name for name in earlier if name in ("card_", "conformal_") or self._is_derived(name)]:
+                delattr(self, name)  # they describe the model as it was
+            given = _table_of(X, self._takes_sparse) if first or is_sparse(X) else as_table(X)
+            self._update(self._training(given, y, sample_weight), first)
+        except BaseException:
+            self.__dict__ = earlier
+            raise
+        return self
+
+    def _update(self, data: Training, first: bool) -> None:
+        """Replace the fitted arrays and do not write to them, so that a batch that fails changes nothing."""
+        raise NotImplementedError
+
+
 class Classifier(ClassifierMixin, Estimator):
+    classes_: NDArray[Any]
+
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row."""
         return self._labels(self._outputs(self._encode(X)))
@@ -218,9 +274,17 @@ class Classifier(ClassifierMixin, Estimator):
     def _labels(self, outputs: Floats2) -> NDArray[Any]:
         return self.classes_[outputs.argmax(axis=1)]
 
+    def _expect_classes(self, classes: Any) -> None:
+        given = encode_labels(np.ravel(classes))[0]
+        if not np.array_equal(self.__dict__.setdefault("classes_", given), given):
+            raise InputError(f"`classes={classes}` is not the same as on last call to partial_fit: {self.classes_}.")
+
     def _encode_targets(self, y: NDArray[Any], weights: Floats) -> Floats:
         """Also multiplies `weights` by the class weights."""
-        self.classes_, targets = encode_labels(y)
+        if "classes_" in vars(self):
+            targets = encode_known_labels(y, self.classes_, "y")
+        else:
+            self.classes_, targets = encode_labels(y)
         class_weight = getattr(self, "class_weight", None)
         if class_weight is not None:
             labels = targets.astype(np.int64)

@@ -86,7 +86,7 @@ class _Boosting(Estimator):
     def feature_importances_(self) -> Floats:
         """Each column's share of the gain of all splits."""
         self._require_fitted()
-        tables, n_features = self.level_tables_, len(self.schema_.features)
+        tables, n_features = self.level_tables_, self.schema_.n_features
         sources = np.append(np.arange(n_features), tables.sources[tables.columns != tables.sources])
         return self._by_column(sums_by(sources, column_gains(self.trees_, len(sources)), n_features))
 

@@ -93,4 +93,4 @@ def _directions(constraints: Any, schema: Schema) -> Ints:
     for column, direction in zip(schema.columns, by_column, strict=True):
         if direction and column.kind != "number":
             raise InputError(f"monotonic_cst applies to numbers, but {column.name!r} is a {column.kind} column.")
-    return by_column[[feature.source for feature in schema.features]].astype(np.int64)
+    return by_column[schema.sources].astype(np.int64)

@@ -47,7 +47,7 @@ class _Forest(Estimator):
     def feature_importances_(self) -> Floats:
         """Each column's share of the impurity that a tree's splits removed, averaged over the trees."""
         self._require_fitted()
-        gains = np.array([column_gains(tree, len(self.schema_.features)) for tree in self.trees_.each()])
+        gains = np.array([column_gains(tree, self.schema_.n_features) for tree in self.trees_.each()])
         totals = gains.sum(axis=1, keepdims=True)
         return self._by_column((gains / np.where(totals > 0, totals, 1)).sum(axis=0))
 

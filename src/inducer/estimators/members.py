@@ -91,7 +91,7 @@ class Ensemble(Estimator):
         for index, (member, weight) in enumerate(zip(self._members, self._member_weights, strict=True)):
             sources = np.arange(len(shares))
             if not (is_ours(member) or self._passes_tables):
-                sources = self._sources[self._features(self._columns_of(index))]
+                sources = self.schema_.sources[self._features(self._columns_of(index))]
             elif (columns := self._columns_of(index)) is not None:
                 sources = columns
             np.add.at(shares, sources, weight * member.feature_importances_)
@@ -128,13 +128,9 @@ class Ensemble(Estimator):
     def _prepared(self) -> dict[str, Any]:
         return {}
 
-    @prepared
-    def _sources(self) -> Ints:
-        return np.array([feature.source for feature in self.schema_.features], np.int64)
-
     def _features(self, columns: Ints | None) -> Any:
         """An index of the encoded matrix's columns that come from these of the user's."""
-        return slice(None) if columns is None else np.flatnonzero(np.isin(self._sources, columns))
+        return slice(None) if columns is None else np.flatnonzero(np.isin(self.schema_.sources, columns))
 
     @prepared
     def _passes_tables(self) -> bool:
@@ -202,7 +198,9 @@ class Ensemble(Estimator):
 
     def _tree_member(self, tree: Trees, columns: Ints | None) -> Any:
         if columns is not None:
-            tree = renumber_columns(tree, np.searchsorted(self._features(columns), np.arange(len(self._sources))))
+            tree = renumber_columns(
+                tree, np.searchsorted(self._features(columns), np.arange(len(self.schema_.sources)))
+            )
         return self._new_member(columns, tree_=tree)
 
     def _ask(self, member: Any, inputs: Any) -> Floats2:

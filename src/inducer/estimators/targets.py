@@ -34,6 +34,14 @@ def as_vector(y: Any, n_rows: int, owner: str) -> NDArray[Any]:
     return vector
 
 
+def as_targets(y: Any, n_rows: int, owner: str, several: bool) -> NDArray[Any]:
+    """A vector or, for a learner that takes `several` targets and is given a table of them, [rows, targets]."""
+    if several and y is not None and (table := np.asarray(y)).ndim == 2 and table.shape[1]:
+        as_vector(table[:, 0], n_rows, owner)
+        return table
+    return as_vector(y, n_rows, owner)
+
+
 def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
     """The sorted classes, and each label's index among them."""
     if labels.dtype.kind in "iub" and 0 <= labels.min() <= labels.max() < 1 << 16:
@@ -95,7 +103,8 @@ def encode_numbers(values: NDArray[Any]) -> Floats:
 
 
 def _refuse_blanks(values: NDArray[Any]) -> None:
-    blank = np.flatnonzero([is_blank(value) for value in values] if values.dtype.kind == "O" else values != values)
+    blanks = np.frompyfunc(is_blank, 1, 1)(values) if values.dtype.kind == "O" else values != values
+    blank = np.nonzero(blanks)[0]
     if len(blank):
         raise InputError(
             f"The target y contains NaN or blanks: {len(blank):,}, the first at index {blank[0]}. Drop those rows."

@@ -78,7 +78,7 @@ class SingleTree(Estimator):
     def feature_importances_(self) -> Floats:
         """Each column's share of the impurity that the splits removed."""
         self._require_fitted()
-        return self._by_column(column_gains(self.tree_, len(self.schema_.features)))
+        return self._by_column(column_gains(self.tree_, self.schema_.n_features))
 
     def describe(self) -> Description:
         facts: dict[str, Cell] = {"leaves": self.get_n_leaves(), "depth": self.get_depth()}

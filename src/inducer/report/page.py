@@ -65,7 +65,7 @@ def _columns(result: Result, table: Table) -> Grid:
     options, schema = result.options, result.model.schema_
     roles = dict.fromkeys(table.columns, "unused") | dict.fromkeys(options.ignore, "ignored")
     roles |= {name: role for role in ("target", "group", "time", "weight") if (name := getattr(options, role))}
-    for name in (schema.columns[feature.source].name for feature in schema.features):
+    for name in (schema.columns[source].name for source in set(schema.sources.tolist())):
         roles[name] = "input, time" if name == options.time else "input"
     return columns_grid(summarise(guess_kinds(table)), roles)
 

@@ -20,7 +20,6 @@ class Finding:
 
 _UNUSED = {
     "id": ("id_column", "Taken for ids, so not learned from: {}. To use one, declare its kind with --type."),
-    "text": ("text_column", "Not learned from, as free text is not supported yet: {}."),
     "constant": ("constant_column", "Not learned from, as the value never changes: {}."),
 }
 

@@ -62,11 +62,11 @@ def _inputs(table: Table, options: JobOptions) -> tuple[Table, Schema]:
     if not excluded.issuperset(table.columns):
         X = table.drop(*(name for name in table.columns if name in excluded))
         schema = Schema.learn(X)
-        if schema.features:
+        if schema.n_features:
             return X, schema
     raise InputError(
-        f"No column is left to learn '{options.target}' from: the others, if any, are ignored, ids, constants or "
-        "free text. `inducer inspect` shows how each was read, and --type COL=KIND changes that."
+        f"No column is left to learn '{options.target}' from: the others, if any, are ignored, ids or "
+        "constants. `inducer inspect` shows how each was read, and --type COL=KIND changes that."
     )
 
 

@@ -6,6 +6,7 @@ from inducer.table.guess import guess_kinds
 from inducer.table.kinds import KINDS, Kind
 from inducer.table.read import read_table
 from inducer.table.schema import Schema
+from inducer.table.sparse import SparseRows
 from inducer.table.summary import summarise
 from inducer.table.table import Table
 
@@ -15,6 +16,7 @@ __all__ = [
     "Feature",
     "Kind",
     "Schema",
+    "SparseRows",
     "Table",
     "as_table",
     "guess_kinds",

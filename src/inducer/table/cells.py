@@ -3,7 +3,7 @@
 import datetime
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from enum import Enum
 from itertools import compress, count
@@ -46,6 +46,7 @@ class Words:
     words: list[str]
     categorical: bool = False  # the source says that these are categories
     declared: bool = False  # ... and lists them: the words are the levels, in order, whether or not they occur
+    memo: dict[str, Any] = field(default_factory=dict)  # work on the words, which subsets of the rows share
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -13,6 +13,7 @@ from inducer.table.kinds import Kind
 from inducer.table.levels import LevelIndex
 from inducer.table.series import Series
 from inducer.table.spelling import PARSERS, Reading, read_as
+from inducer.table.text import TextRule, Vocabulary
 from inducer.table.wording import Origin, quoted
 
 _TRUTH = {"false": "0", "true": "1"}
@@ -26,7 +27,7 @@ class Feature:
     name: str
     source: int  # its column's index in the schema
     levels: tuple[str, ...] = ()
-    part: str = ""  # of a date: trend, weekday, month or hour
+    part: str = ""  # of a date: trend, weekday, month or hour; of a text: word
 
     def format(self, value: float) -> str:
         """A threshold, with every digit that it needs."""
@@ -45,9 +46,13 @@ class Column:
     strays: tuple[str, ...] = ()  # unusual words that meant "missing" among numbers or dates
     parts: tuple[str, ...] = ()  # a date's features
     blank: bool = False  # nothing was learned from it, so whatever it holds later is no fault
+    vocabulary: Vocabulary | None = None
 
     @staticmethod
-    def learn(name: str, series: Series) -> "Column":
+    def learn(name: str, series: Series, text: TextRule, weights: np.ndarray | None) -> "Column":
+        if series.kind == "text":
+            rule = text.overruled(series.text_style)
+            return Column(name, "text", vocabulary=Vocabulary.learn(series.cells.as_words(), weights, rule) or None)
         if series.kind == "category":
             levels = series.levels()
             return Column(name, "category", levels) if levels else Column(name, "number", blank=True)
@@ -59,6 +64,8 @@ class Column:
         return Column(name, series.kind, (), style, series.strays(), parts, blank)
 
     def features(self, source: int) -> list[Feature]:
+        if self.vocabulary is not None:
+            return [Feature(f"{self.name}: {word}", source, (), "word") for word in self.vocabulary.words]
         if self.kind == "date":
             return [Feature(self.name + f" ({part})" * (part != "trend"), source, (), part) for part in self.parts]
         return [Feature(self.name, source, self.levels)] if self.kind in ("number", "category") else []

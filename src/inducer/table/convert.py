@@ -30,6 +30,8 @@ def as_table(X: Any) -> Table:
 def as_array(X: Any) -> np.ndarray:
     """A 2-D array with at least one cell, whose numbers have not been turned into strings."""
     array = X if type(X) is np.ndarray else _to_array(X)
+    if array.ndim == 1 and array.dtype.kind in "OUT" and any(isinstance(cell, str) and " " in cell for cell in array):
+        array = array[:, None]  # a list of documents
     if array.ndim != 2:
         raise InputError(
             f"Expected a 2D array, got {array.ndim}D array instead. Reshape your data: "
@@ -61,6 +63,8 @@ def _to_array(X: Any) -> np.ndarray:
         raise InputError("Expected a table, got a file name. Read the file with inducer.read_table(path).")
     if isinstance(X, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "fiu" else np.array(None), X.data)
+    if isinstance(X, list | tuple) and X and isinstance(X[0], str):
+        return np.fromiter(X, object, len(X))  # NumPy would pad every text to the longest
     try:
         array = np.asarray(X)
     except ValueError as error:

@@ -1,5 +1,6 @@
 """The kinds of column, how users declare them, and which of them a column of words is."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
@@ -27,12 +28,16 @@ _DECLARATIONS: dict[str, Declaration] = {
     **{f"number:{style}": Declaration("number", style) for style in numerals.STYLES},
     **{f"date:{style}": Declaration("date", style) for style in dates.STYLES},
 }
+_TEXT_STYLE = re.compile(r"text((?::counts|:tfidf)?(?::[1-9][0-9]{0,5}|:1000000)?)")
 
 
 def declaration(name: str, text: str) -> Declaration:
-    found = _DECLARATIONS.get(str(text).strip().lower())
+    spelt = str(text).strip().lower()
+    if styled := _TEXT_STYLE.fullmatch(spelt):
+        return Declaration("text", styled[1])
+    found = _DECLARATIONS.get(spelt)
     if found is None:
-        choices = ", ".join(_DECLARATIONS)
+        choices = ", ".join([*_DECLARATIONS, "text:counts", "text:tfidf", "text:5000 (the most words)"])
         raise InputError(f"Column {quoted(name)} cannot have the kind {text!r}. Choose from: {choices}.")
     return found
 

@@ -11,15 +11,33 @@ import numpy as np
 from inducer._records import record
 from inducer.errors import InputError, ModelFileError
 from inducer.table import dates
-from inducer.table.cells import Cells, from_objects, word_for
+from inducer.table.cells import Cells, Words, from_objects, word_for
 from inducer.table.columns import Column, Feature
 from inducer.table.convert import as_table
 from inducer.table.inputs import Input, by_name, by_position, open_input
 from inducer.table.kinds import KINDS
 from inducer.table.series import Series
+from inducer.table.sparse import SparseRows, is_sparse, sparse_rows
 from inducer.table.spelling import PARSERS
 from inducer.table.table import Table
+from inducer.table.text import TextRule, Vocabulary
 from inducer.table.wording import Origin
+
+_DENSE_WORDS, _DENSE_WORD_CELLS = (50, 1000), 50_000_000
+
+
+@record
+@dataclass(frozen=True)
+class Numbered(Sequence[Column]):
+    """The columns of a sparse matrix, which may be too many to make an object for each."""
+
+    width: int
+
+    def __len__(self) -> int:
+        return self.width
+
+    def __getitem__(self, position: Any) -> Any:
+        return Column(f"x{range(self.width)[position]}", "number")
 
 
 @record
@@ -31,26 +49,55 @@ class Schema:
     >>> schema.encode(new_rows)
     """
 
-    columns: tuple[Column, ...]
+    columns: tuple[Column, ...] | Numbered
     named: bool
     headerless_width: int = 0  # of a training file whose columns were known by position only
 
     @staticmethod
-    def learn(table: Table) -> "Schema":
-        """Levels and date parts come from these rows alone."""
+    def learn(
+        table: Table | SparseRows, weights: np.ndarray | None = None, weighting: str = "counts", *, sparse: bool = False
+    ) -> "Schema":
+        """Levels, date parts and words come from these rows alone. A `sparse` learner can afford every word."""
+        if isinstance(table, SparseRows):
+            return Schema(Numbered(table.shape[1]), False)
         table = as_table(table)
         if table.matrix is not None:
             return Schema(_number_columns(tuple(table.columns)), table.named)
-        return Schema(tuple(map(Column.learn, table.columns, table.series)), table.named, table.origin.headerless_width)
+        text = TextRule(weighting)
+        if not sparse:
+            text = text._replace(most_words=sorted([*_DENSE_WORDS, _DENSE_WORD_CELLS // len(table)])[1])
+        columns = (Column.learn(*named, text, weights) for named in zip(table.columns, table.series, strict=True))
+        return Schema(tuple(columns), table.named, table.origin.headerless_width)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
-        return tuple(feature for source, column in enumerate(self.columns) for feature in column.features(source))
+        """The words of any texts come last."""
+        words = (feature for source in self._texts for feature in self.columns[source].features(source))
+        return (*self._plain_features, *words)
+
+    @cached_property
+    def n_features(self) -> int:
+        return len(self.n_levels)
+
+    @cached_property
+    def n_words(self) -> int:
+        return sum(map(len, self._texts.values()))
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """For each feature, the index of its column."""
+        if self._numeric_shape:
+            return np.arange(len(self.columns))
+        words = np.repeat(list(self._texts), [len(vocabulary) for vocabulary in self._texts.values()])
+        return np.concatenate([[feature.source for feature in self._plain_features], words]).astype(np.int64)
 
     @cached_property
     def n_levels(self) -> np.ndarray:
         """For each feature, its number of levels, or 0 if it is numeric."""
-        return np.array([len(feature.levels) for feature in self.features], np.int32)
+        if self._numeric_shape:
+            return np.zeros(len(self.columns), np.int32)
+        counts = np.array([len(feature.levels) for feature in self._plain_features], np.int32)
+        return np.concatenate([counts, np.zeros(self.n_words, np.int32)])
 
     def encode(self, X: Any, owner: str = "the model") -> np.ndarray:
         """float64[rows, features]: a category as its level's index, missing as NaN, an unseen level as len(levels).
@@ -61,6 +108,8 @@ class Schema:
             return X.astype(np.float64, copy=False)
         given = open_input(X)
         positions = self._positions(given, owner)
+        if self._texts:
+            return self._encode_with_words(given, positions).toarray()
         if given.shape[0] == 1 and given.rows is not None:
             return self._encode_row(given.rows()[0], positions)
         if self._numeric_shape and (array := given.matrix()) is not None:
@@ -69,14 +118,24 @@ class Schema:
                 return array.astype(np.float64, copy=False)
         return self._encode_columns(given, positions)
 
+    def encode_sparse(self, X: Any, owner: str = "the model") -> np.ndarray | SparseRows:
+        """Like `encode`, but words and sparse matrices stay sparse."""
+        if type(X) is not np.ndarray and (isinstance(X, SparseRows) or is_sparse(X)):
+            rows = X if isinstance(X, SparseRows) else sparse_rows(X)
+            by_position(self.columns, rows.shape[1], owner)
+            return rows if self._numeric_shape else self.encode_sparse(rows.toarray(), owner)
+        if not self._texts:
+            return self.encode(X, owner)
+        given = open_input(X)
+        return self._encode_with_words(given, self._positions(given, owner))
+
     def unseen(self, X: Any) -> dict[str, dict[str, int]]:
         """For each category column, the values that training did not have and how often each occurs."""
         given = open_input(X)
         found = {}
         for column, position in zip(self.columns, self._positions(given, "the model"), strict=False):
             if column.kind == "category":
-                source = given.column(position)
-                cells = (source.cells if isinstance(source, Series) else source).as_words()
+                cells = _words_in(given.column(position))
                 counts = cells.counts() * (column.level_codes(cells) == len(column.levels))
                 pairs = sorted((-int(counts[code]), cells.words[code]) for code in np.flatnonzero(counts))
                 found[column.name] = {word: -count for count, word in pairs}
@@ -84,9 +143,12 @@ class Schema:
 
     def check(self) -> None:
         """Refuse a loaded schema that `learn` could not have made."""
-        if not (isinstance(self.columns, tuple) and self.columns and all(map(_is_sound, self.columns))):
+        if isinstance(self.columns, Numbered):
+            if not (type(self.columns.width) is int and 0 < self.columns.width < 2**31):
+                raise ModelFileError("The model file is damaged: its number of columns is not valid.")
+        elif not (isinstance(self.columns, tuple) and self.columns and all(map(_is_sound, self.columns))):
             raise ModelFileError("The model file is damaged: its description of the columns is not valid.")
-        if len({column.name for column in self.columns}) != len(self.columns):
+        elif len({column.name for column in self.columns}) != len(self.columns):
             raise ModelFileError("The model file is damaged: two of its columns have the same name.")
         if type(self.named) is not bool or type(self.headerless_width) is not int or self.headerless_width < 0:
             raise ModelFileError("The model file is damaged: it does not say how to match columns.")
@@ -95,12 +157,24 @@ class Schema:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}  # without the cached lookups
 
     @cached_property
+    def _texts(self) -> dict[int, Vocabulary]:
+        columns = () if self._numeric_shape else self.columns
+        return {source: column.vocabulary for source, column in enumerate(columns) if column.vocabulary is not None}
+
+    @cached_property
+    def _plain_features(self) -> tuple[Feature, ...]:
+        plain = ((source, column) for source, column in enumerate(self.columns) if source not in self._texts)
+        return tuple(feature for source, column in plain for feature in column.features(source))
+
+    @cached_property
     def _needed(self) -> tuple[int, ...]:
-        return tuple(dict.fromkeys(feature.source for feature in self.features))
+        """The columns that give features other than words."""
+        return tuple(dict.fromkeys(feature.source for feature in self._plain_features))
 
     @cached_property
     def _numeric_shape(self) -> tuple[int] | None:
-        return (len(self.columns),) if all(column.kind == "number" for column in self.columns) else None
+        numeric = isinstance(self.columns, Numbered) or all(column.kind == "number" for column in self.columns)
+        return (len(self.columns),) if numeric else None
 
     @cached_property
     def _last_match(self) -> dict[tuple[str, ...], Sequence[int]]:
@@ -110,7 +184,7 @@ class Schema:
         """Whether the array needs no encoding. If it is faulty, the general path says how."""
         if array.shape[1:] != self._numeric_shape or array.dtype.kind not in "fiu" or not array.size:
             return False
-        return not np.count_nonzero(np.isinf(array))
+        return not _holds_infinity(array)
 
     def _positions(self, given: Input, owner: str) -> Sequence[int]:
         if not self.named or given.names is None or self._lost_columns(given):
@@ -118,7 +192,9 @@ class Schema:
         positions = self._last_match.get(given.names)
         if positions is None:
             self._last_match.clear()
-            positions = self._last_match[given.names] = by_name(self.columns, self._needed, given, owner)
+            positions = self._last_match[given.names] = by_name(
+                self.columns, (*self._needed, *self._texts), given, owner
+            )
         return positions
 
     def _lost_columns(self, given: Input) -> bool:
@@ -136,12 +212,18 @@ class Schema:
         return True
 
     def _encode_columns(self, given: Input, positions: Sequence[int]) -> np.ndarray:
-        matrix = np.empty((len(self.features), given.shape[0]))
+        matrix = np.empty((len(self._plain_features), given.shape[0]))
         outputs = iter(matrix)
         for source in self._needed:
             for values in self.columns[source].encode(given.column(positions[source]), given.origin):
                 next(outputs)[:] = values
         return matrix.T
+
+    def _encode_with_words(self, given: Input, positions: Sequence[int]) -> SparseRows:
+        from scipy.sparse import hstack
+
+        blocks = [words.encode(_words_in(given.column(positions[source]))) for source, words in self._texts.items()]
+        return SparseRows(self._encode_columns(given, positions), hstack(blocks, "csr") if blocks[1:] else blocks[0])
 
     def _encode_row(self, row: Sequence[Any], positions: Sequence[int]) -> np.ndarray:
         """One row without any arrays for its ordinary cells, since each NumPy call costs as much as a prediction."""
@@ -166,6 +248,20 @@ def _number_columns(names: tuple[str, ...]) -> tuple[Column, ...]:
     return tuple(Column(name, "number") for name in names)
 
 
+def _holds_infinity(array: np.ndarray) -> bool:
+    """BLAS sums squares several times as fast as NumPy tests cells, and a finite sum settles it."""
+    if array.dtype == np.float64 and array.flags.forc:
+        cells = array.ravel("K")
+        parts = (cells[at : at + 8192] for at in range(0, len(cells), 8192))  # too short to wake BLAS's threads
+        if math.isfinite(np.vdot(cells, cells) if len(cells) <= 8192 else sum(float(np.vdot(p, p)) for p in parts)):
+            return False
+    return bool(np.count_nonzero(np.isinf(array)))
+
+
+def _words_in(column: Series | Cells) -> Words:
+    return (column.cells if isinstance(column, Series) else column).as_words()
+
+
 def _is_blank(column: Series | Cells) -> bool:
     return isinstance(column, Series) and bool(column.missing().all())
 
@@ -181,7 +277,12 @@ def _is_sound(column: Any) -> bool:
         and set(column.parts) <= set(dates.PARTS)
         and (not column.style or (column.kind in PARSERS and column.style in PARSERS[column.kind].STYLES))
         and type(column.blank) is bool
+        and (column.vocabulary is None or (column.kind == "text" and _is_vocabulary(column.vocabulary)))
     )
+
+
+def _is_vocabulary(words: Any) -> bool:
+    return isinstance(words, Vocabulary) and words.is_sound() and len(words) > 0
 
 
 def _are_words(words: Any) -> bool:

@@ -22,9 +22,10 @@ class Series:
     declared: bool = False
     reading: Reading | None = None  # for words that spell numbers or dates
     merged: Mapping[str, str] = field(default_factory=dict)  # rarer spellings of a category
+    text_style: str = ""  # the weighting and the most words, if the user declared them
 
     def take(self, rows: np.ndarray | slice) -> "Series":
-        return Series(self.cells.take(rows), self.kind, self.declared, self.reading, self.merged)
+        return Series(self.cells.take(rows), self.kind, self.declared, self.reading, self.merged, self.text_style)
 
     @property
     def is_numeric(self) -> bool:
@@ -119,7 +120,9 @@ def _as_declared(cells: Cells, declared: Declaration) -> Series:
     if isinstance(cells, Numbers) and kind == ("date" if cells.are_dates else "number"):
         return Series(cells, kind, declared=True)
     words = cells.as_words()
-    return Series(words, kind, declared=True, reading=read_as(kind, words.words, style) if kind in PARSERS else None)
+    if kind in PARSERS:
+        return Series(words, kind, declared=True, reading=read_as(kind, words.words, style))
+    return Series(words, kind, declared=True, text_style=style)
 
 
 def _as_words(cells: Words, counts: np.ndarray) -> Series:
