@@ -2,7 +2,19 @@
 
 from typing import NamedTuple
 
-from inducer._jit import ConstFloats, ConstInt32s, Floats, Floats2, Int32s, Matrix, bundle, inline, kernel, unsigned
+from inducer._jit import (
+    ConstFloats,
+    ConstFloats2,
+    ConstInt32s,
+    Floats,
+    Floats2,
+    Int32s,
+    Matrix,
+    bundle,
+    inline,
+    kernel,
+    unsigned,
+)
 
 
 @bundle
@@ -67,6 +79,39 @@ def expand_sparse(X: Matrix, to: Placement, limit: float, values: Floats, column
                 columns[count], values[count] = to.gap[feature], 1.0
                 count += 1
         starts[row + 1] = count
+
+
+@kernel
+def score_dense(
+    X: Matrix, to: Placement, limit: float, weights: ConstFloats2, intercepts: ConstFloats, out: Floats2
+) -> None:
+    """out[rows, outputs] = expanded X @ weights.T + intercepts, without expanding X."""
+    for row in range(len(X)):
+        line = out[row]
+        for output in range(len(line)):
+            line[output] = intercepts[output]
+        for feature in range(X.shape[1]):
+            column, value = _place(X[row, feature], feature, to, limit)
+            if column >= 0:
+                for output in range(len(line)):
+                    line[output] += value * weights[output, unsigned(column)]
+            if X[row, feature] != X[row, feature] and to.gap[feature] >= 0:
+                for output in range(len(line)):
+                    line[output] += weights[output, unsigned(to.gap[feature])]
+
+
+@kernel
+def add_sparse_scores(
+    values: ConstFloats, columns: ConstInt32s, starts: ConstInt32s, first: int, weights: ConstFloats2, out: Floats2
+) -> None:
+    """out[rows, outputs] += CSR rows @ weights[:, first:].T"""
+    for output in range(len(weights)):
+        line = weights[output, first:]
+        for row in range(len(out)):
+            score = 0.0
+            for entry in range(starts[row], starts[row + 1]):
+                score += values[unsigned(entry)] * line[unsigned(columns[unsigned(entry)])]
+            out[row, output] += score
 
 
 @inline

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from inducer._jit import Floats, Int32s, Matrix
+from inducer._jit import Floats, Floats2, Int32s, Matrix
 from inducer._records import record
 from inducer._threads import parallel_map
 from inducer.algorithms.casts import sums_by
-from inducer.algorithms.expansion import Placement, expand_dense, expand_sparse
+from inducer.algorithms.expansion import Placement, add_sparse_scores, expand_dense, expand_sparse, score_dense
 from inducer.algorithms.moments import Moments, column_moments, sparse_moments
 from inducer.errors import InputError
 from inducer.estimators.base import Encoded, Training
@@ -25,6 +25,7 @@ _MOST_DENSE_LEVELS = 128  # of one category, for a learner that cannot take a sp
 _SMALLEST, _LARGEST = 1e-100, 1e100  # squares of weighted sums must neither vanish nor overflow
 _LIMITS = {np.float32: 1e15, np.float64: 1e150}  # of a value at prediction, for the same reason
 _CELLS_PER_TASK = 1 << 16
+_FEW_CELLS = 1024  # one kernel call is then quicker than BLAS and its checks
 
 
 @record
@@ -84,6 +85,24 @@ class Design:
         if self.sparse:
             return self._as_sparse(X, self._standard)
         return self._as_dense(X, self._standard, dtype, n_threads)
+
+    def scores(self, X: Encoded, weights: Floats2, intercepts: Floats) -> Floats2:
+        """expand(X) @ weights.T + intercepts, without expanding X. `weights` is a C array [outputs, columns]."""
+        if isinstance(X, SparseRows):
+            if not (X.dense.shape[1] or self.is_plain):  # the model learned from dense rows with gaps
+                return self.expand(X) @ weights.T + intercepts
+            rest, out = X.sparse, self.scores(X.dense, weights, intercepts)
+            add_sparse_scores(rest.data, rest.indices, rest.indptr, self.width - rest.shape[1], weights, out)
+            return out
+        if X.size > _FEW_CELLS and X.shape[1] == self.width and self.is_plain:
+            with np.errstate(all="ignore"):
+                out = X @ weights.T
+                out += intercepts
+                if np.isfinite(out.sum()):  # else there are gaps or extremes
+                    return out
+        out = np.empty((len(X), len(weights)))
+        score_dense(X, self._raw, _LIMITS[np.float64], weights, intercepts, out)
+        return out
 
     def names(self, schema: Schema) -> list[str]:
         features = [schema.features[index] for index in self.feature.tolist()]

@@ -1,0 +1,1 @@
+"""Least squares, the elastic net and logistic regression."""

@@ -1,0 +1,101 @@
+"""What every model that is linear in its design matrix shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from inducer._jit import Floats, Floats2
+from inducer._records import record
+from inducer.description import Cell, Grid
+from inducer.estimators.base import Encoded, Estimator, Training
+from inducer.estimators.design import Design
+
+
+@record
+@dataclass(frozen=True, eq=False)
+class LinearWeights:
+    """scores = design.expand(X) @ weights.T + intercepts, in the user's units. Both are C arrays of float64."""
+
+    weights: Floats2  # [outputs, design columns]
+    intercepts: Floats
+
+    @staticmethod
+    def from_standardised(design: Design, weights: Floats2, intercepts: Floats) -> "LinearWeights":
+        """From weights that were learned on `design.standardise(X)`."""
+        weights = np.ascontiguousarray(weights / design.scale, np.float64)
+        return LinearWeights(weights, intercepts - (weights * design.centre).sum(axis=1))
+
+    def is_sound(self, n_outputs: int, width: int) -> bool:
+        return are_finite(self.weights, (n_outputs, width)) and are_finite(self.intercepts, (n_outputs,))
+
+
+def are_finite(array: Any, shape: tuple[int, ...]) -> bool:
+    """Whether something from a file is a C array of this shape, of finite float64."""
+    if not (isinstance(array, np.ndarray) and array.dtype == np.float64 and array.shape == shape):
+        return False
+    return array.flags.c_contiguous and bool(np.isfinite(array).all())
+
+
+class LinearModel(Estimator):
+    """A subclass's `_fit` sets `design_` and `linear_`, and its `_outputs` starts from `_scores`."""
+
+    _takes_sparse: ClassVar[bool] = True
+    _text_weighting: ClassVar[str] = "tfidf"
+    _weights_count_rows: ClassVar[bool] = False
+    scale: bool
+    design_: Design
+    linear_: LinearWeights
+
+    @property
+    def coef_(self) -> Any:
+        """[outputs, design columns], in the user's units. `coef_names_` names the columns."""
+        self._require_fitted()
+        return self.linear_.weights
+
+    @property
+    def intercept_(self) -> Any:
+        self._require_fitted()
+        return self.linear_.intercepts
+
+    @property
+    def coef_names_(self) -> list[str]:
+        self._require_fitted()
+        return self.design_.names(self.schema_)
+
+    @property
+    def _n_scores(self) -> int:
+        """One for a regressor or two classes, else one for each class."""
+        return self._n_outputs if self._n_outputs > 2 else 1
+
+    def _learn_design(self, data: Training) -> Design:
+        return Design.learn(data, self.schema_, scale=bool(self.scale), takes_sparse=True, n_threads=self._n_threads)
+
+    def _scores(self, X: Encoded) -> Floats2:
+        """[rows, outputs]"""
+        return self.design_.scores(X, self.linear_.weights, self.linear_.intercepts)
+
+    def _is_sound(self) -> bool:
+        if not (isinstance(self.design_, Design) and isinstance(self.linear_, LinearWeights)):
+            return False
+        return self.design_.is_sound(self.schema_) and self.linear_.is_sound(self._n_scores, self.design_.width)
+
+    def _coefficient_grid(self, headings: Sequence[str] = ("coefficient",), most: int = 30) -> Grid:
+        """A heading for each output. Of more than `most` columns, those that move the scores most."""
+        weights, intercepts, names = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_), self.coef_names_
+        shown = strongest(weights, self.design_.spread, most)
+        rows: list[list[Cell]] = [["(intercept)", *intercepts.tolist()]]
+        rows += [[names[column], *weights[:, column].tolist()] for column in shown]
+        return Grid(coefficient_title(len(shown), len(names)), ["term", *headings], rows)
+
+
+def strongest(weights: Floats2, spread: Floats, most: int) -> list[int]:
+    """Every column in order or, if there are too many, those with the largest effect of one standard deviation."""
+    if len(spread) <= most:
+        return list(range(len(spread)))
+    return np.argsort(-np.abs(weights).max(axis=0) * spread, kind="stable")[:most].tolist()
+
+
+def coefficient_title(n_shown: int, n_terms: int) -> str:
+    return "Coefficients" + (f": the {n_shown} strongest of {n_terms:,}" if n_shown < n_terms else "")
