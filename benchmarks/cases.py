@@ -54,6 +54,17 @@ def mostly_zero(n_rows: int, n_columns: int) -> tuple[Any, Any]:
     return X, (signal + random.logistic(scale=0.4, size=len(X)) > np.median(signal)).astype(np.int64)
 
 
+def documents(n_rows: int, n_words: int, n_classes: int) -> tuple[Any, Any]:
+    """One column of made-up words with Zipf's frequencies, a tenth of which depend on the class."""
+    random, n_rows = np.random.default_rng(0), n_rows * 5 // 4
+    letters = np.array(list("etaoinshrdlucmfwypvbgk"))
+    vocabulary = np.array(["".join(random.choice(letters, 2 + rank.bit_length() // 2)) for rank in range(50_000)])
+    y = random.integers(0, n_classes, n_rows)
+    ranks = random.zipf(1.2, (n_rows, n_words)) + 997 * y[:, None] * (random.random((n_rows, n_words)) < 0.1)
+    texts = [" ".join(words).capitalize() + "." for words in vocabulary[ranks % len(vocabulary)].tolist()]
+    return np.array(texts, object)[:, None], y
+
+
 def public(
     package: str, item: str, target: str, drop: str = "", *, classify: bool = False, numbers: bool = False
 ) -> Any:
@@ -87,6 +98,8 @@ TABLES: dict[str, Callable[[], tuple[Any, Any]]] = {
     "many-classes": partial(classes, 20_000, 20, 20),
     "mostly-zero": partial(mostly_zero, 20_000, 100),
     "friedman": partial(friedman, 20_000, 10),
+    "messages": partial(documents, 5_000, 16, 2),
+    "articles": partial(documents, 5_000, 250, 20),
     "spam": partial(public, "DAAG", "spam7", "yesno", classify=True, numbers=True),
     "diamonds": partial(public, "ggplot2", "diamonds", "price"),
     "flights": late_flights,

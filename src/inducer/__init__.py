@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from inducer.estimators.forest import ExtraTreesRegressor as ExtraTreesRegressor
     from inducer.estimators.forest import RandomForestClassifier as RandomForestClassifier
     from inducer.estimators.forest import RandomForestRegressor as RandomForestRegressor
+    from inducer.estimators.naive_bayes import MultinomialNB as MultinomialNB
+    from inducer.estimators.naive_bayes import NaiveBayesClassifier as NaiveBayesClassifier
     from inducer.estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
     from inducer.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
     from inducer.estimators.tree import ID3Classifier as ID3Classifier
@@ -49,6 +51,7 @@ _EXPORTS = {
         "RandomForestClassifier",
         "RandomForestRegressor",
     ],
+    "estimators.naive_bayes": ["MultinomialNB", "NaiveBayesClassifier"],
     "estimators.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor", "ID3Classifier"],
     "guarantees.certificate": ["certify"],
     "guarantees.conformal": ["calibrate", "predict_interval", "predict_set"],

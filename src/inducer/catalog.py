@@ -15,6 +15,7 @@ from inducer.estimators.forest import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from inducer.estimators.naive_bayes import MultinomialNB, NaiveBayesClassifier
 from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 
 Task = Literal["classification", "regression"]
@@ -53,4 +54,7 @@ CATALOG: dict[str, Learner] = {
         [{}, {"max_depth": 4, "n_estimators": 100, "learning_rate": 0.2}],
     ),
     "boosting": Learner({"classification": GradientBoostingClassifier, "regression": GradientBoostingRegressor}),
+    "naive-bayes": Learner({"classification": NaiveBayesClassifier}, [{}, {"n_bins": 12, "alpha": 0.3}]),
 }
+# These are saved like the rest, but do not suit every table and so are not compared.
+SAVED: dict[str, Learner] = CATALOG | {"multinomial-nb": Learner({"classification": MultinomialNB})}

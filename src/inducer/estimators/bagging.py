@@ -95,7 +95,7 @@ class _Bagging(Ensemble):
             self._score_out_of_bag(data, teacher.inputs)
 
     def _draw_columns(self, seed: int) -> NDArray[np.bool_]:
-        usable = np.arange(self.n_features_in_) if self._passes_tables else np.unique(self._sources)
+        usable = np.arange(self.n_features_in_) if self._passes_tables else np.unique(self.schema_.sources)
         if isinstance(self.max_features, Integral) and self.max_features > self.n_features_in_:
             raise InputError(f"max_features is {self.max_features}, but there are {self.n_features_in_} columns.")
         count, random = column_count(self.max_features, len(usable)), np.random.default_rng(seed)
@@ -121,7 +121,7 @@ class _Bagging(Ensemble):
     def _is_sound(self) -> bool:
         if not (is_array(self.seen_, np.bool_, 2) and len(self.seen_) and self.seen_.shape[1] == self.n_features_in_):
             return False
-        return bool(self.seen_[:, self._sources].any(axis=1).all()) and self._members_are_sound(len(self.seen_))
+        return bool(self.seen_[:, self.schema_.sources].any(axis=1).all()) and self._members_are_sound(len(self.seen_))
 
 
 class BaggingClassifier(Classifier, _Bagging):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from inducer._records import RECORDS
-from inducer.catalog import CATALOG
+from inducer.catalog import SAVED
 from inducer.errors import InputError, ModelFileError
 from inducer.modelfile.archive import is_plain
 
@@ -22,7 +22,7 @@ NOTES = {"card": "card_", "conformal": "conformal_"}
 
 def learner_of(model: object) -> tuple[str, str] | None:
     """The catalog name and the task of an estimator. A subclass has none, since it would load as another class."""
-    for name, learner in CATALOG.items():
+    for name, learner in SAVED.items():
         for task, cls in learner.estimators.items():
             if type(model) is cls:
                 return name, task
@@ -122,7 +122,7 @@ class Decoder:
                 return self._array(node).reshape(())[()]
             case "record" if node["name"] in RECORDS:
                 return RECORDS[node["name"]](**self._named(node["fields"]))
-            case "estimator" if node["learner"] in CATALOG:
+            case "estimator" if node["learner"] in SAVED:
                 return self._estimator(node)
         name = node.get("learner") or node.get("name") or node["type"]
         raise ModelFileError(f"it holds a {name!r}, which this release of inducer does not know")
@@ -135,7 +135,7 @@ class Decoder:
         return array.view(np.dtype([(name, array.dtype[name]) for name in array.dtype.names or ()], align=True))
 
     def _estimator(self, node: dict[str, Any]) -> Any:
-        model = CATALOG[node["learner"]].estimators[node["task"]](**self._named(node["params"]))
+        model = SAVED[node["learner"]].estimators[node["task"]](**self._named(node["params"]))
         state = self._named(node["state"])
         if not all(map(_is_state, state)):
             raise ModelFileError("it sets an attribute that is not part of a fitted model")

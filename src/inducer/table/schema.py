@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -129,17 +129,32 @@ class Schema:
         given = open_input(X)
         return self._encode_with_words(given, self._positions(given, owner))
 
-    def unseen(self, X: Any) -> dict[str, dict[str, int]]:
+    def unseen(self, X: Any, owner: str = "the model") -> dict[str, dict[str, int]]:
         """For each category column, the values that training did not have and how often each occurs."""
         given = open_input(X)
         found = {}
-        for column, position in zip(self.columns, self._positions(given, "the model"), strict=False):
+        for column, position in zip(self.columns, self._positions(given, owner), strict=False):
             if column.kind == "category":
                 cells = _words_in(given.column(position))
                 counts = cells.counts() * (column.level_codes(cells) == len(column.levels))
                 pairs = sorted((-int(counts[code]), cells.words[code]) for code in np.flatnonzero(counts))
                 found[column.name] = {word: -count for count, word in pairs}
         return {name: values for name, values in found.items() if values}
+
+    def extended(self, table: Table, owner: str) -> "Schema":
+        """With the levels and counted words that these rows add, each after the known ones of its column."""
+        if self._numeric_shape:
+            return self
+        given, columns, unseen = open_input(table), list(self.columns), self.unseen(table, owner)
+        for source, position in enumerate(self._positions(given, owner)):
+            column, series = columns[source], table.series[position]
+            if column.name in unseen:
+                added = (series.merged.get(word, word) for word in unseen[column.name])
+                columns[source] = replace(column, levels=(*column.levels, *dict.fromkeys(added)))
+            elif column.vocabulary is not None:
+                rule = TextRule().overruled(series.text_style)
+                columns[source] = replace(column, vocabulary=column.vocabulary.extended(_words_in(series), rule))
+        return replace(self, columns=tuple(columns))
 
     def check(self) -> None:
         """Refuse a loaded schema that `learn` could not have made."""

@@ -44,7 +44,7 @@ def words_of(text: str) -> list[str]:
 @record
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """The words of a column that training kept, in alphabetical order."""
+    """The words of a column that training kept. Each batch adds its own in alphabetical order."""
 
     spelt: str  # separated by spaces, since one string is saved and loaded far faster than many
     rarity: np.ndarray  # ln((1 + rows) / (1 + rows with the word)) + 1 for TF-IDF; empty for counts
@@ -94,6 +94,13 @@ class Vocabulary:
         values, columns, starts = np.empty(room), np.empty(room, np.int32), np.empty(len(cells) + 1, np.int32)
         gather_words(*bags[1:], documents, self._places(cells), self.rarity, values, columns, starts)
         return csr_array((values[: starts[-1]], columns[: starts[-1]], starts), (len(cells), len(self)))
+
+    def extended(self, cells: Words, rule: TextRule) -> "Vocabulary":
+        """With these rows' new words, as far as the rule has room. Rarities stay as the first rows gave them."""
+        if len(self.rarity):
+            return self
+        new = [word for word in Vocabulary.learn(cells, None, rule).words if word not in self._index]
+        return Vocabulary(" ".join([self.spelt, *new[: max(rule.most_words - len(self), 0)]]), self.rarity)
 
     def is_sound(self) -> bool:
         if not (type(self.spelt) is str and isinstance(self.rarity, np.ndarray) and self.rarity.dtype == np.float64):

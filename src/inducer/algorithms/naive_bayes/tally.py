@@ -1,0 +1,125 @@
+"""All that naive Bayes learns from rows: sums by class, which batches and threads can add together."""
+
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from inducer._jit import ConstFloats, ConstInt32s, Floats, Floats2, Matrix, kernel, unsigned
+from inducer._records import record
+from inducer._threads import parallel_map
+from inducer.algorithms.casts import sums_by
+
+# A feature's role is its number of levels, or one of these.
+GAUSSIAN, COUNT = 0, -1
+_CELLS_PER_TASK = 1 << 20
+
+
+@record
+class Tallies(NamedTuple):
+    """Each level and each counted feature has a slot, in the order of the features."""
+
+    class_weight: Floats
+    weight: Floats2  # [classes, Gaussian features], as are the next two; of the rows that have a value
+    mean: Floats2
+    squares: Floats2  # about the mean
+    counts: Floats2  # [slots, classes]
+
+    @np.errstate(all="ignore")
+    def merged(self, other: "Tallies") -> "Tallies":
+        weight, step = self.weight + other.weight, other.mean - self.mean
+        share = np.divide(other.weight, weight, out=np.zeros_like(weight), where=weight > 0)
+        squares = self.squares + other.squares + step * share * step * self.weight
+        classes = self.class_weight + other.class_weight
+        return Tallies(classes, weight, self.mean + step * share, squares, self.counts + other.counts)
+
+
+def slot_starts(roles: np.ndarray) -> np.ndarray:
+    """Each feature's first slot, and then the number of slots."""
+    return np.concatenate([[0], np.cumsum(np.abs(roles))]).astype(np.int32)
+
+
+def tally(
+    dense: Matrix, sparse: Any, roles: np.ndarray, labels: Floats, weights: Floats, n_classes: int, n_threads: int
+) -> Tallies:
+    """`sparse` is None or a CSR matrix of counts, whose features follow those of `dense`."""
+    starts, width = slot_starts(roles), dense.shape[1]
+    gaussian = np.flatnonzero(roles == GAUSSIAN).astype(np.int32)
+    counted = np.flatnonzero(roles[:width] != GAUSSIAN).astype(np.int32)
+    step = max(_CELLS_PER_TASK // max(width, 1), 16 * n_classes, len(dense) // 16) if width else len(dense)
+
+    @np.errstate(all="ignore")  # the caller refuses what overflows
+    def tally_part(first: int, _: int) -> Tallies:
+        rows = slice(first, first + step)
+        sums, counts = np.zeros((n_classes, 4 * len(gaussian))), np.zeros((starts[width], n_classes))
+        _sum_numbers(dense[rows], gaussian, labels[rows], weights[rows], np.empty(len(gaussian)), sums)
+        _count_cells(dense[rows], counted, roles, starts, labels[rows], weights[rows], counts)
+        weight, origin, total, squares = np.hsplit(sums, 4)
+        shift = np.divide(total, weight, out=np.zeros_like(total), where=weight > 0)
+        classes = sums_by(labels[rows].astype(np.intp), weights[rows], n_classes)
+        return Tallies(classes, weight.copy(), origin + shift, np.maximum(squares - shift * total, 0), counts)
+
+    found = reduce(Tallies.merged, parallel_map(tally_part, range(0, len(dense), step), n_threads))
+    if sparse is None:
+        return found
+    counts = np.zeros((starts[-1], n_classes))
+    counts[: starts[width]] = found.counts
+    _count_entries(sparse.data, sparse.indices, sparse.indptr, labels, weights, counts[starts[width] :])
+    return found._replace(counts=counts)
+
+
+@kernel
+def _sum_numbers(
+    X: Matrix, features: ConstInt32s, labels: ConstFloats, weights: ConstFloats, cells: Floats, sums: Floats2
+) -> None:
+    """sums[classes, 4 * features]: the weight, the class's first value, and the sum and squares about that value."""
+    n = len(features)
+    for row in range(len(X) if n else 0):
+        for at in range(n):
+            cells[at] = X[row, unsigned(features[at])]
+        line, share = sums[unsigned(labels[row])], weights[row]
+        weight, origin, total, squares = line[:n], line[n : 2 * n], line[2 * n : 3 * n], line[3 * n :]
+        for at in range(n):
+            value, earlier, known = cells[at], weight[at], origin[at]
+            present = value == value
+            origin[at] = known = value if present & (earlier == 0) else known
+            step = value - known if present else 0.0
+            weight[at] = earlier + (share if present else 0.0)
+            total[at] += share * step
+            squares[at] += share * step * step
+
+
+@kernel
+def _count_cells(
+    X: Matrix,
+    features: ConstInt32s,
+    roles: ConstInt32s,
+    starts: ConstInt32s,
+    labels: ConstFloats,
+    weights: ConstFloats,
+    counts: Floats2,
+) -> None:
+    for row in range(len(X) if len(features) else 0):
+        label = unsigned(labels[row])
+        for at in range(len(features)):
+            feature = unsigned(features[at])
+            cell = X[row, feature]
+            if roles[feature] == COUNT:
+                counts[unsigned(starts[feature]), label] += weights[row] * cell if cell == cell else 0.0
+            elif cell < roles[feature]:
+                counts[unsigned(starts[feature] + int(cell)), label] += weights[row]
+
+
+@kernel
+def _count_entries(
+    values: ConstFloats,
+    columns: ConstInt32s,
+    starts: ConstInt32s,
+    labels: ConstFloats,
+    weights: ConstFloats,
+    counts: Floats2,
+) -> None:
+    for row in range(len(labels)):
+        label, weight = unsigned(labels[row]), weights[row]
+        for entry in range(starts[row], starts[row + 1]):
+            counts[unsigned(columns[unsigned(entry)]), label] += weight * values[unsigned(entry)]
