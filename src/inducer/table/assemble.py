@@ -1,7 +1,7 @@
 """From columns of raw cells, wherever they came from, to a table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from inducer.table.cells import Cells
 from inducer.table.kinds import declaration
@@ -24,11 +24,13 @@ class RawTable:
     named: bool = True
     semicolons: bool = False  # the separator of places that write decimal commas
     styles: frozenset[str] = frozenset()  # shown by columns that the reader has already turned into numbers
+    kinds: Mapping[str, str] = field(default_factory=dict)  # that the format declares
 
 
 def assemble(raw: RawTable, kinds: Mapping[str, str] | None = None) -> Table:
     names, renamed = distinct_names(raw.names)
-    declared = {find(str(name), names): declaration(name, text) for name, text in (kinds or {}).items()}
+    stated = [*raw.kinds.items(), *(kinds or {}).items()]
+    declared = {find(str(name), names): declaration(name, text) for name, text in stated}
     series = [interpret(cells, declared.get(position)) for position, cells in enumerate(raw.columns)]
     series = _in_one_style(series, raw)
     notices = [*raw.notices, *renamed]

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from inducer.table.assemble import assemble
 from inducer.table.formats.arff import is_arff, read_arff
-from inducer.table.formats.contents import load, unsupported
+from inducer.table.formats.contents import as_utf8, stored, unpacked, unsupported
 from inducer.table.formats.delimited import read_delimited
+from inducer.table.formats.documents import is_archive, read_archive, read_folder
 from inducer.table.formats.separators import named_separator
 from inducer.table.table import Table
 
@@ -37,8 +38,14 @@ def read_table(
     `keep_blank_rows` keeps rows of blank cells above the last row of data, so that predictions line up with the file.
     """
     separator = None if separator is None else named_separator(separator)
-    contents = load(Path(path).expanduser(), encoding)
-    head = contents.head(1 << 18)
+    path = Path(path).expanduser()
+    if path.is_dir():
+        return assemble(read_folder(path, encoding), kinds)
+    contents = stored(path)
+    if is_archive(contents):
+        return assemble(read_archive(contents, encoding), kinds)
+    contents = as_utf8(unpacked(contents), encoding)
+    head = "".join(contents.head(1 << 18))
     if is_arff(head) or contents.name.lower().endswith((".arff", ".arff.gz")):
         return assemble(read_arff(contents), kinds)
     for description, pattern in _OTHER_TEXT_FORMATS.items():

@@ -39,6 +39,7 @@ class Origin:
     lines: np.ndarray | None = None
     headerless_width: int = 0  # the file's number of columns, if they are known by position only
     weights: np.ndarray | None = None  # that the file gives its rows
+    unit: str = "line"  # what `lines` counts
 
     def take(self, rows: np.ndarray | slice) -> "Origin":
         if self.lines is None:
@@ -46,4 +47,4 @@ class Origin:
         return replace(self, lines=self.lines[rows], weights=None if self.weights is None else self.weights[rows])
 
     def place(self, row: int) -> str:
-        return f"row index {row}" if self.lines is None else f"line {self.lines[row]} of {self.file}"
+        return f"row index {row}" if self.lines is None else f"{self.unit} {self.lines[row]} of {self.file}"

@@ -113,7 +113,7 @@ def _parse(contents: Contents) -> tuple[list[_Attribute], list[list[str]], list[
 
 
 def _statements(contents: Contents) -> Iterator[tuple[int, str]]:
-    lines = enumerate(map(str.strip, split_lines(contents.text())), 1)
+    lines = enumerate(map(str.strip, contents.lines()), 1)
     return ((number, line) for number, line in lines if line and not line.startswith("%"))
 
 

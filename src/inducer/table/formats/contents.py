@@ -1,106 +1,208 @@
-"""A file's bytes, unpacked and as UTF-8."""
+"""A file's bytes, unpacked and as UTF-8. Large ones stay on disk until they are asked for."""
 
+import bz2
 import codecs
 import gzip
 import io
+import lzma
 import mmap
+import re
+import shutil
+import sys
+import tempfile
+import weakref
+import zipfile
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
-
-import numpy as np
+from typing import IO, Any
 
 from inducer.errors import InputError
+from inducer.table.formats import limits
 
-LARGE = 2 << 20  # bytes from which a file is mapped, and parsed on all cores
-MAX_UNPACKED = 8 << 30
+LARGE = 4 << 20  # bytes from which a file is mapped, and parsed on all cores
 
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "a workbook or zip archive",
-    b"\xd0\xcf\x11\xe0": "a workbook",
-    b"PAR1\x15": "a Parquet file",
-    b"ARROW1": "an Arrow file",
-    b"SQLite format 3": "a database",
-    b"%PDF-": "a PDF document",
-    b"BZh91AY": "packed with bzip2",
-    b"\xfd7zXZ": "packed with xz",
-    b"\x28\xb5\x2f\xfd": "packed with Zstandard",
-}
+_DAMAGE: tuple[type[BaseException], ...] = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_BLOCK = 1 << 18
+_PACKINGS: dict[bytes, Callable[..., Any]] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ": lzma.open}
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
-@dataclass(frozen=True)
 class Contents:
-    name: str
-    data: bytes | mmap.mmap  # UTF-8, with no byte-order mark
-    path: Path | None  # a file that holds exactly these bytes, if there is one
+    """Owns a file that can be read many times. `path` holds exactly these bytes, if it is given."""
 
-    def text(self) -> str:
-        return str(self.data, "utf-8")
+    def __init__(self, name: str, file: IO[bytes], path: Path | None = None) -> None:
+        self.name, self.file, self.path = name, file, path
+        self.size = file.seek(0, io.SEEK_END)
+        weakref.finalize(self, file.close)
 
-    def head(self, size: int) -> str:
-        """About `size` bytes, up to the end of a line."""
-        end = self.data.find(b"\n", size)
-        return str(self.data[: end + 1] if end >= 0 else self.data, "utf-8")
+    @cached_property
+    def data(self) -> bytes | mmap.mmap:
+        if self.size < LARGE:
+            return self.read(0, self.size)
+        return mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def read(self, start: int, size: int) -> bytes:
+        self.file.seek(start)
+        return self.file.read(size)
+
+    def rewound(self) -> IO[bytes]:
+        self.file.seek(0)
+        return self.file
+
+    def blocks(self) -> Iterator[bytes]:
+        return (self.read(start, _BLOCK) for start in range(0, self.size, _BLOCK))
+
+    def lines(self) -> Iterator[str]:
+        """Each line with its end, which may be a lone carriage return."""
+        text = io.TextIOWrapper(self.rewound(), "utf-8", newline="")
+        try:
+            for number, line in enumerate(iter(partial(text.readline, limits.MAX_LINE + 1), ""), 1):
+                if len(line) > limits.MAX_LINE:
+                    raise limits.too_long(f"Line {number} of {self.name}")
+                yield line
+        finally:
+            if not self.file.closed:
+                text.detach()
+
+    def head(self, size: int) -> list[str]:
+        """The lines that start within about `size` bytes."""
+        lines = []
+        for line in self.lines():
+            lines.append(line)
+            if (size := size - len(line)) < 0:
+                break
+        return lines
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        if self.path is not None:
+            yield self.path
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            with (path := Path(folder, "table")).open("wb") as copy:
+                shutil.copyfileobj(self.rewound(), copy)
+            yield path
 
 
-def load(path: Path, encoding: str | None) -> Contents:
-    stored = _stored_bytes(path)
-    data = _unpacked(stored, path.name) if stored[:2] == b"\x1f\x8b" else stored
-    for signature, description in _OTHER_FORMATS.items():
-        if data[: len(signature)] == signature:
-            raise unsupported(path.name, description)
-    if encoding is not None or not _is_ascii(data):
-        data = _decoded(bytes(data), encoding, path.name).removeprefix("\ufeff").encode(errors="replace")
-    if data[:4096].count(0) > max(16, len(data[:4096]) // 4):
-        raise unsupported(path.name, "not text")
-    return Contents(path.name, data, path if data is stored and isinstance(data, mmap.mmap) else None)
-
-
-def unsupported(name: str, description: str) -> InputError:
-    return InputError(f"{name} is {description}. Only delimited text and ARFF can be read: save the table as CSV.")
-
-
-def _stored_bytes(path: Path) -> bytes | mmap.mmap:
+def stored(path: Path) -> Contents:
+    """The path `-` is standard input."""
     try:
-        with path.open("rb") as file:
-            return file.read() if path.stat().st_size < LARGE else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if str(path) == "-":
+            if sys.stdin is None or sys.stdin.isatty():
+                raise InputError("- means standard input, but nothing is piped in. Name a file, or pipe one in.")
+            return copied("standard input", blocks_of(sys.stdin.buffer))
+        if path.is_file():
+            return Contents(path.name, path.open("rb"), path)
+        with path.open("rb") as pipe:
+            return copied(path.name, blocks_of(pipe))
     except FileNotFoundError:
         raise InputError(f"There is no such file: {path}") from None
     except OSError as error:
-        cause = "it is a folder, not a file" if path.is_dir() else error.strerror or error
-        raise InputError(f"Cannot read {path}: {cause}.") from None
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
-def _unpacked(packed: bytes | mmap.mmap, name: str) -> bytes:
-    unpacked = io.BytesIO()
+def copied(name: str, blocks: Iterable[bytes]) -> Contents:
+    file = tempfile.SpooledTemporaryFile(LARGE)  # noqa: SIM115 (Contents closes it)
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(packed)) as file:
-            while unpacked.write(file.read(1 << 20)):
-                if unpacked.tell() > MAX_UNPACKED:
-                    raise InputError(f"{name} unpacks to more than {MAX_UNPACKED >> 30} GiB. Unpack it first.")
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{name} is a damaged or incomplete gzip file ({error}).") from None
-    return unpacked.getvalue()
+        for block in blocks:
+            file.write(block)
+    except BaseException:
+        file.close()
+        raise
+    return Contents(name, file)
 
 
-def _is_ascii(data: bytes | mmap.mmap) -> bool:
-    """ASCII needs no decoding, which would take as long as parsing. UTF-16 is told from it by its zero bytes."""
-    return 0 not in data[:64] and np.frombuffer(data, np.uint8).max(initial=0) < 128
+def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, _BLOCK), b"")
 
 
-def _decoded(data: bytes, encoding: str | None, name: str) -> str:
+def unpacking(contents: Contents) -> IO[bytes]:
+    """A stream of the bytes, through gzip, bzip2 or xz if they are so packed."""
+    start = contents.read(0, 8)
+    opener = next((opener for signature, opener in _PACKINGS.items() if re.match(signature, start)), None)
+    return opener(contents.rewound()) if opener else contents.rewound()
+
+
+def unpacked(contents: Contents) -> Contents:
+    stream = unpacking(contents)
+    return contents if stream is contents.file else copied(contents.name, unpacked_blocks(stream, contents))
+
+
+def unpacked_blocks(stream: IO[bytes], packed: Contents) -> Iterator[bytes]:
+    size = 0
+    with undamaged(packed.name):
+        for block in blocks_of(stream):
+            limits.check_unpacked(size := size + len(block), packed.size, packed.name)
+            yield block
+
+
+@contextmanager
+def undamaged(name: str, *errors: type[BaseException]) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except _DAMAGE + errors as error:
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise InputError(f"{name} is damaged or incomplete ({cause}). Save or fetch it again.") from None
+
+
+def unsupported(name: str, description: str) -> InputError:
+    return InputError(f"{name} is {description}, which cannot be read. Save the table as CSV, xlsx or Parquet.")
+
+
+def as_utf8(contents: Contents, encoding: str | None) -> Contents:
+    """With no byte-order mark."""
+    first = next((n for n, block in enumerate(contents.blocks()) if not is_ascii(block)), None)
+    if encoding is None and first is not None:
+        encoding = _detected(contents.read(first * _BLOCK, 2 * _BLOCK), contents.name)
+    if encoding is not None:
+        contents = _recoded(contents, encoding)
+    if (start := contents.read(0, 4096)).count(0) > max(16, len(start) // 4):
+        raise unsupported(contents.name, "not text")
+    return contents
+
+
+def is_ascii(block: bytes) -> bool:
+    """UTF-16 is told from ASCII by its zero bytes."""
+    return block.isascii() and 0 not in block[:64]
+
+
+def _detected(sample: bytes, name: str) -> str:
     import chardet
 
-    likely = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-    encoding = encoding or chardet.detect(data, include_encodings=likely, max_bytes=len(data))["encoding"]
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))["encoding"]
     if encoding is None:
         raise unsupported(name, "not text")
+    return encoding
+
+
+def _recoded(contents: Contents, encoding: str) -> Contents:
     try:
-        return data.decode(codecs.lookup(encoding).name)
-    except LookupError:
+        b" ".decode(encoding, "replace")
+    except (LookupError, ValueError):
         raise InputError(f"There is no encoding {encoding!r}. Examples: utf-8, cp1252, shift_jis.") from None
+    if codecs.lookup(encoding).name == "utf-8" and contents.read(0, 3) != codecs.BOM_UTF8:
+        for _ in _decoded(contents, encoding):  # It only needs checking.
+            pass
+        return contents
+    texts = (text if n else text.removeprefix("\ufeff") for n, text in enumerate(_decoded(contents, encoding)))
+    return copied(contents.name, (text.encode(errors="replace") for text in texts))
+
+
+def _decoded(contents: Contents, encoding: str) -> Iterator[str]:
+    done = 0
+    try:
+        for text in codecs.iterdecode(contents.blocks(), encoding):
+            yield text
+            done += 1
     except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        before = sum(contents.read(n * _BLOCK, _BLOCK).count(b"\n") for n in range(done))
+        line = before + getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n") + 1
         raise InputError(
-            f"Line {line} of {name} is not {encoding} text. Name the file's encoding with --encoding (encoding=...)."
+            f"Line {line} of {contents.name} is not {encoding} text. "
+            "Name the file's encoding with --encoding (encoding=...)."
         ) from None

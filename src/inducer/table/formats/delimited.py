@@ -11,7 +11,7 @@ from inducer.table.formats import bulk
 from inducer.table.formats.contents import LARGE, Contents
 from inducer.table.formats.layout import Body, Layout, find_layout, is_footer, trimmed
 from inducer.table.formats.lines import NO_VALUES, skipped_lines
-from inducer.table.formats.records import SPACES, Records, is_blank, split, split_lines
+from inducer.table.formats.records import SPACES, Records, is_blank, split
 from inducer.table.formats.separators import doubts, find_separator, prose_before_numbers
 from inducer.table.wording import Origin, counted, lines_named, quoted
 
@@ -22,7 +22,7 @@ _MAX_FOOTERS = 20
 
 
 def read_delimited(contents: Contents, separator: str | None, header: bool | None, keep_blank_rows: bool) -> RawTable:
-    lines = split_lines(contents.head(_HEAD))
+    lines = contents.head(_HEAD)
     notices = []
     if separator is None:
         separator = find_separator(lines[:_SNIFFED_LINES])
@@ -34,7 +34,7 @@ def read_delimited(contents: Contents, separator: str | None, header: bool | Non
     names = _names(layout)
     body = bulk.scan(contents, separator, layout, head, names, keep_blank_rows) if len(contents.data) >= LARGE else None
     if body is None:
-        records = head if len(contents.data) <= _HEAD else split(split_lines(contents.text()), separator)
+        records = head if len(contents.data) <= _HEAD else split(list(contents.lines()), separator)
         body = _body(records, layout, contents.name, keep_blank_rows)
     return _finished(contents.name, layout, body, notices + _opening_notices(head, layout, header), separator)
 
