@@ -5,12 +5,11 @@ from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
-import catboost
 import lightgbm
 
 import inducer
 from benchmarks.boosting import held_out_loss
-from benchmarks.cases import Case, load, public
+from benchmarks.cases import Case, for_catboost, load, public
 from benchmarks.measure import Options
 
 _classes = partial(public, classify=True)
@@ -59,16 +58,6 @@ def light(case: Case) -> tuple[Any, Case]:
     return (lightgbm.LGBMRegressor if case.regression else lightgbm.LGBMClassifier)(verbose=-1), case
 
 
-def cat(case: Case) -> tuple[Any, Case]:
-    """CatBoost needs its categories named, and takes no missing level."""
-    names = list(case.X.select_dtypes("category"))
-    X, X_test = (frame.assign(**{name: frame[name].cat.codes for name in names}) for frame in (case.X, case.X_test))
-    kind = catboost.CatBoostRegressor if case.regression else catboost.CatBoostClassifier
-    return kind(cat_features=names, verbose=0, allow_writing_files=False), Case(
-        case.name, X, case.y, X_test, case.y_test
-    )
-
-
 def loss_and_seconds(model: Any, case: Case) -> tuple[float, float]:
     start = time.perf_counter()
     model.fit(case.X, case.y)
@@ -84,7 +73,7 @@ def run(options: Options) -> None:
         ratios = []
         for name in options.among(tables):
             case = load(name, tables[name])
-            losses, seconds = zip(*(loss_and_seconds(*make(case)) for make in (ours, light, cat)), strict=True)
+            losses, seconds = zip(*(loss_and_seconds(*make(case)) for make in (ours, light, for_catboost)), strict=True)
             ratios.append([losses[0] / loss for loss in losses[1:]])
             cells = ["{:,} x {}".format(*case.X.shape), f"{losses[0]:.4f}", *(f"{ratio:.3f}" for ratio in ratios[-1])]
             print(f"| {name} | {' | '.join(cells)} | {', '.join(f'{each:.2f}' for each in seconds)} |", flush=True)

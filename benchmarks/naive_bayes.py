@@ -1,8 +1,10 @@
 """Naive Bayes beside scikit-learn's, on numbers, sparse counts and raw text."""
 
+import numpy as np
 from sklearn import naive_bayes
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import inducer
 from benchmarks.cases import Case
@@ -28,11 +30,8 @@ def counts(case: Case) -> list[Entrant]:
 
 
 def text(case: Case) -> list[Entrant]:
-    peer = make_pipeline(CountVectorizer(token_pattern=r"\w+"), naive_bayes.MultinomialNB())
-    return [
-        Entrant("inducer", inducer.NaiveBayesClassifier(), case),
-        Entrant("scikit-learn", peer, Case(case.name, case.X[:, 0], case.y, case.X_test[:, 0], case.y_test)),
-    ]
+    peer = make_pipeline(FunctionTransformer(np.ravel), CountVectorizer(), naive_bayes.MultinomialNB())
+    return [Entrant("inducer", inducer.NaiveBayesClassifier(), case), Entrant("scikit-learn", peer, case)]
 
 
 def run(options: Options) -> None:

@@ -178,10 +178,10 @@ def test_newsgroups_without_their_headers_match_scikit_learn(shared_data):
         posts = {each.name: archive.extractfile(each).read().decode("latin-1") for each in archive if each.isfile()}
     bodies = [re.split(r"\r?\n\r?\n", post, maxsplit=1)[-1] for post in posts.values()]
     groups = [name.split("/")[-2] for name in posts]
-    for alpha in (1, 0.05):
-        peer = make_pipeline(CountVectorizer(), peers.MultinomialNB(alpha=alpha))
+    for alpha in (1, 0.05):  # The peer is told that one letter makes a word too.
+        peer = make_pipeline(CountVectorizer(token_pattern=r"\w+"), peers.MultinomialNB(alpha=alpha))
         scores = [cross_val_score(each, bodies, groups, cv=FOLDS) for each in (NaiveBayesClassifier(alpha=alpha), peer)]
-        assert scores[0].mean() >= scores[1].mean() - 0.01
+        assert scores[0].mean() == pytest.approx(scores[1].mean(), abs=0.002)
 
 
 def test_adult_reaches_the_published_error(shared_data):
