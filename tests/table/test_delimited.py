@@ -197,8 +197,6 @@ def test_a_very_long_cell(read):
         (gzip.compress(PLAIN.encode(), mtime=0)[:-12], {}, "damaged or incomplete"),
         (b"PK\x03\x04...", {}, "damaged"),
         (bytes(range(8)) * 50 + bytes(500), {}, "not text"),
-        ('{"a": 1}\n{"a": 2}\n', {}, "JSON"),
-        ("+1 1:0.5 3:1\n-1 2:1 3:1\n", {}, "LIBSVM"),
     ],
 )
 def test_refusals(read, content, options, message):

@@ -10,6 +10,8 @@ from inducer.table import Schema, as_table, guess_kinds, read_table, summarise
 # Rows, columns and missing cells.
 FILES = {
     "tables/AirQualityUCI.csv": (9357, 15, 0),
+    "tables/ENB2012_data.xlsx": (768, 10, 0),
+    "tables/heart_scale": (270, 14, 0),
     "tables/Telco-Customer-Churn.csv": (7043, 21, 11),
     "tables/adult.data.gz": (32561, 15, 4262),
     "tables/adult.test.gz": (16281, 15, 2203),

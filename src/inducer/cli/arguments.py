@@ -3,8 +3,6 @@
 import ast
 import json
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,7 +14,14 @@ from inducer.errors import InputError
 if TYPE_CHECKING:
     from inducer.table import Table
 
-Data = Annotated[Path, Argument(metavar="DATA", help="A table: delimited text such as CSV, or ARFF; may be gzipped.")]
+Data = Annotated[
+    Path,
+    Argument(
+        metavar="DATA",
+        help="CSV or other delimited text, xlsx, Parquet, JSON Lines, ARFF, LIBSVM, a folder of documents, or - for "
+        "standard input. May be packed.",
+    ),
+]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file, or a folder of results that holds one.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 Types = Annotated[
@@ -25,13 +30,14 @@ Types = Annotated[
         "--type",
         metavar="COL=KIND",
         help="Read COL as number, category, date, text, id or constant. number:point, number:comma, date:dmy and "
-        "date:mdy also settle its spelling. Repeatable.",
+        "date:mdy also settle its spelling; text:counts, text:tfidf and text:5000 how words are counted. Repeatable.",
     ),
 ]
 Positive = Annotated[str | None, Option(metavar="CLASS", help="The class that precision and recall are about.")]
 Separator = Annotated[str | None, Option(metavar="CHAR", help="A character, tab, space or none. Default: detected.")]
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether line 1 holds names. Default: detected.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding. Default: detected.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, by name or number. Default: the first.")]
 
 _CONSTANTS = {"none": None, "null": None, "true": True, "false": False}
 
@@ -43,32 +49,22 @@ def read(
     encoding: str | None,
     types: list[str] | None = None,
     *,
+    sheet: str | None = None,
     names: Sequence[str] = (),
-    keep_blank_rows: bool = False,
 ) -> "Table":
-    """Read a table and pass on the reader's notices. Finding one of `names` in the first row makes it the header."""
-    from inducer.table import read_table
-    from inducer.table.formats.delimited import HEADER_ON_TRUST
+    """Read a table and pass on the reader's notices. `names` are columns that it is expected to have."""
+    from inducer.table.formats.options import Options
+    from inducer.table.read import read_whole
 
-    kinds = dict(_split(text, "--type", "COL=KIND", text.rpartition("=")) for text in types or [])
-    read_with = partial(
-        read_table, path, kinds=kinds or None, separator=separator, encoding=encoding, keep_blank_rows=keep_blank_rows
-    )
     with terminal.working(f"Reading {path}"):
-        table = read_with(header=header)
-        if header is None and _took_names_for_data(table, names):
-            table = read_with(header=True)
-    if any(name in table for name in names):
-        table = replace(table, notices=tuple(notice for notice in table.notices if notice != HEADER_ON_TRUST))
+        table = read_whole(path, Options(separator, header, encoding, sheet, names=names), parse_kinds(types))
     for message in table.notices:
         terminal.notice(message)
     return table
 
 
-def _took_names_for_data(table: "Table", names: Sequence[str]) -> bool:
-    if not table.origin.headerless_width or any(name in table for name in names):
-        return False
-    return any(series.cells.as_words().word_at(0) in names for series in table[:1].series)
+def parse_kinds(types: list[str] | None) -> dict[str, str]:
+    return dict(_split(text, "--type", "COL=KIND", text.rpartition("=")) for text in types or [])
 
 
 def parse_params(assignments: list[str] | None) -> dict[str, Any]:

@@ -17,10 +17,11 @@ _HARMLESS = re.compile(r"\s*(?:[=+\-@]|[+-](?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?%
 _ROWS_AT_ONCE = 20_000
 
 
-def write_csv(stream: BinaryIO, columns: list[tuple[str, "np.ndarray"]]) -> None:
-    """UTF-8, with a header. Numbers keep every digit, and missing values are blank."""
+def write_csv(stream: BinaryIO, columns: list[tuple[str, "np.ndarray"]], header: bool = True) -> None:
+    """UTF-8. Numbers keep every digit, and missing values are blank."""
     clean: Callable[[str], str] = (lambda text: printable(as_text(text))) if stream.isatty() else as_text
-    stream.write(_lines([[clean(name) for name, _ in columns]]))
+    if header:
+        stream.write(_lines([[clean(name) for name, _ in columns]]))
     for start in range(0, len(columns[0][1]), _ROWS_AT_ONCE):
         chunk = [cells(values[start : start + _ROWS_AT_ONCE], clean) for _, values in columns]
         stream.write(_lines(zip(*chunk, strict=True)))
@@ -35,7 +36,8 @@ def cells(values: "np.ndarray", clean: Callable[[str], str] = str) -> list[Any]:
     """Python values, with None for what is missing."""
     if values.dtype.kind == "f":
         return [None if value != value else value for value in values.tolist()]
-    return [None if value is None else clean(_spelt(value)) for value in values.tolist()]
+    spelt = {value: None if value is None else clean(_spelt(value)) for value in set(values.tolist())}
+    return list(map(spelt.__getitem__, values.tolist()))
 
 
 def _spelt(value: Any) -> str:

@@ -9,7 +9,7 @@ from typer import Context, Option
 
 from inducer._files import atomic_write
 from inducer.cli import destination, terminal
-from inducer.cli.arguments import Data, Encoding, Header, Json, Positive, Separator, Types, parse_params, read
+from inducer.cli.arguments import Data, Encoding, Header, Json, Positive, Separator, Sheet, Types, parse_params, read
 from inducer.cli.compiling import announce_compiling
 
 if TYPE_CHECKING:
@@ -73,12 +73,14 @@ def fit(
     separator: Separator = None,
     header: Header = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
     as_json: Json = False,
 ) -> None:
     """Compare learners, test the best once, and save it with a report."""
     destination.check_folder(out, force, [data, test] if test else [data])
-    table = read(data, separator, header, encoding, types, names=[target])
-    test_table = read(test, separator, header, encoding, types, names=[target]) if test else None
+    table = read(data, separator, header, encoding, types, sheet=sheet, names=[target])
+    sheet = sheet if test and test.suffix == data.suffix else None
+    test_table = read(test, separator, header, encoding, types, sheet=sheet, names=table.columns) if test else None
     with announce_compiling(), terminal.working("Fitting") as progress:
         from inducer.selection.job import run_job
         from inducer.selection.options import JobOptions

@@ -1,6 +1,7 @@
 """Category levels: merging spellings of one word, ordering them, and recognising them in later data."""
 
 import math
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from inducer.table import dates, numerals
 from inducer.table.names import folded
 from inducer.table.spelling import NEVER_NUMBERS
 
+_TIME_OF_DAY = re.compile(r"(\d\d?)[:.](\d\d)(?:[:.](\d\d))?")
 _TRUTH = {"false": 0.0, "true": 1.0}
 
 
@@ -81,5 +83,7 @@ def _meanings(word: str) -> list[Hashable]:
         return [text, int(text)]  # exact, where a float would confuse long codes
     if not math.isnan(value := _TRUTH.get(text, numerals.parse_one(word))):
         return [text, value]
+    if clock := _TIME_OF_DAY.fullmatch(word):
+        return [text, ("time", *map(int, clock.groups("0")))]
     moment = dates.parse_one(word, "dmy")
     return [text, ("date", moment)] if moment == dates.parse_one(word, "mdy") else [text]

@@ -2,9 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,8 +14,10 @@ from inducer.errors import InputError
 from inducer.table import dates, numerals
 from inducer.table.assemble import RawTable
 from inducer.table.cells import Cells, Numbers, Words
+from inducer.table.formats import limits
 from inducer.table.formats.contents import Contents
-from inducer.table.formats.records import split_lines
+from inducer.table.formats.options import Options
+from inducer.table.formats.records import in_parts
 from inducer.table.wording import Origin, counted, listed, quoted
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -49,7 +53,7 @@ _JAVA_DATE = {
     "XXX": "%z",
     "z": "%Z",
 }
-_MAX_CELLS = 100_000_000  # sparse rows are stored densely
+_Parsed = TypeVar("_Parsed")
 
 
 class _Fault(Exception):
@@ -69,14 +73,38 @@ class _Attribute:
         return "0" if self.type == "numeric" else self.levels[0] if self.levels else ""
 
 
-def is_arff(head: str) -> bool:
-    first = next((line for line in map(str.strip, split_lines(head)) if line and not line.startswith("%")), "")
+def is_arff(head: Sequence[str]) -> bool:
+    first = next((line for line in map(str.strip, head) if line and not line.startswith("%")), "")
     return first.lower().startswith(("@relation", "@attribute"))
 
 
-def read_arff(contents: Contents) -> RawTable:
-    attributes, rows, lines, weights = _parse(contents)
-    origin = Origin(contents.name, np.array(lines))
+def read_arff(contents: Contents, options: Options) -> Iterator[RawTable]:
+    n_statements = sum(1 for _ in _statements(contents))
+    statements = _statements(contents)
+    attributes = _attributes(statements, contents.name)
+    if options.part_size is None:
+        limits.check_cells(n_statements - len(attributes) - 2, len(attributes), contents.name)
+    parts = in_parts(statements, options.part_size, len(attributes))
+    if (first := next(parts, None)) is None:
+        raise InputError(f"{contents.name} has no rows. In ARFF they follow a line that says @data.")
+    return (_part(part, attributes, contents.name) for part in chain([first], parts))
+
+
+def _attributes(statements: Iterator[tuple[int, str]], file: str) -> list[_Attribute]:
+    attributes: list[_Attribute] = []
+    for number, line in statements:
+        if line.lower().startswith("@data") and attributes:
+            break
+        if not line.lower().startswith("@relation"):
+            attributes.append(_at(number, file, _attribute, line))
+            limits.check_width(len(attributes), file)
+    return attributes
+
+
+def _part(statements: Sequence[tuple[int, str]], attributes: Sequence[_Attribute], file: str) -> RawTable:
+    defaults = [attribute.omitted for attribute in attributes]
+    rows, weights = zip(*(_at(number, file, _row, line, defaults) for number, line in statements), strict=True)
+    origin = Origin(file, np.array([number for number, _ in statements]))
     columns = [
         _column(attribute, Words.of(cells), origin)
         for attribute, cells in zip(attributes, zip(*rows, strict=True), strict=True)
@@ -88,28 +116,11 @@ def read_arff(contents: Contents) -> RawTable:
     return RawTable(names, columns, origin, notices)
 
 
-def _parse(contents: Contents) -> tuple[list[_Attribute], list[list[str]], list[int], list[float]]:
-    attributes: list[_Attribute] = []
-    rows, lines, weights = [], [], []
-    defaults: list[str] | None = None  # set once the data has begun
-    for number, line in _statements(contents):
-        try:
-            if defaults is not None:
-                row, weight = _row(line, defaults)
-                rows.append(row)
-                weights.append(_weight(weight) if weight else 1.0)
-                lines.append(number)
-                if len(rows) * len(row) > _MAX_CELLS:
-                    raise _Fault(f"the table has more than {_MAX_CELLS:,} cells")
-            elif line.lower().startswith("@data") and attributes:
-                defaults = [attribute.omitted for attribute in attributes]
-            elif not line.lower().startswith("@relation"):
-                attributes.append(_attribute(line))
-        except _Fault as fault:
-            raise InputError(f"Line {number} of {contents.name}: {fault}.") from None
-    if not rows:
-        raise InputError(f"{contents.name} has no rows. In ARFF they follow a line that says @data.")
-    return attributes, rows, lines, weights
+def _at(number: int, file: str, parse: Callable[..., _Parsed], *arguments: Any) -> _Parsed:
+    try:
+        return parse(*arguments)
+    except _Fault as fault:
+        raise InputError(f"Line {number} of {file}: {fault}.") from None
 
 
 def _statements(contents: Contents) -> Iterator[tuple[int, str]]:
@@ -135,8 +146,8 @@ def _attribute(line: str) -> _Attribute:
     raise _Fault(f"the type {quoted(tokens[0])} cannot be read; use numeric, string, date or {{a, b, ...}}")
 
 
-def _row(line: str, defaults: list[str]) -> tuple[list[str], str]:
-    """A line's cells, with "" for missing ones, and its weight if it has one."""
+def _row(line: str, defaults: list[str]) -> tuple[list[str], float]:
+    """A line's cells, with "" for missing ones, and its weight."""
     weight = ""
     if not _SPECIAL.search(line):
         row = ["" if cell == "?" else cell for cell in line.split(",")]
@@ -150,7 +161,7 @@ def _row(line: str, defaults: list[str]) -> tuple[list[str], str]:
         row.pop()
     if len(row) != len(defaults):
         raise _Fault(f"it has {counted(len(row), 'value')} for {counted(len(defaults), 'attribute')}")
-    return row, weight
+    return row, _weight(weight) if weight else 1.0
 
 
 def _weight(text: str) -> float:

@@ -68,11 +68,12 @@ class Contents:
                 text.detach()
 
     def head(self, size: int) -> list[str]:
-        """The lines that start within about `size` bytes."""
-        lines = []
+        """The lines that start within about `size` bytes; more of a wide table, so that its layout shows."""
+        lines, taken = [], 0
         for line in self.lines():
             lines.append(line)
-            if (size := size - len(line)) < 0:
+            taken += len(line)
+            if taken > size and (len(lines) >= 10 or taken > limits.MAX_LINE // 2):
                 break
         return lines
 

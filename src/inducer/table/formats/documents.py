@@ -4,7 +4,7 @@ import io
 import os
 import tarfile
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -46,12 +46,12 @@ def read_archive(archive: Contents, encoding: str | None) -> RawTable:
     return _table(archive.name, texts)
 
 
-def members(archive: Contents) -> Iterator[Member]:
+def members(archive: Contents) -> Generator[Member]:
     """The ordinary files that are not hidden. Links are not followed."""
     return _zipped(archive) if is_zip(archive) else _tarred(archive)
 
 
-def _zipped(archive: Contents) -> Iterator[Member]:
+def _zipped(archive: Contents) -> Generator[Member]:
     with zipfile.ZipFile(archive.rewound()) as opened:
         limits.check_unpacked(sum(entry.file_size for entry in opened.infolist()), archive.size, archive.name)
         for entry in opened.infolist():
@@ -60,7 +60,7 @@ def _zipped(archive: Contents) -> Iterator[Member]:
                     yield place, stream
 
 
-def _tarred(archive: Contents) -> Iterator[Member]:
+def _tarred(archive: Contents) -> Generator[Member]:
     size = 0
     with tarfile.open(fileobj=unpacking(archive), mode="r:") as opened:
         for entry in opened:

@@ -10,7 +10,6 @@ from statistics import median
 import numpy as np
 
 from inducer.table import dates, numerals
-from inducer.table.cells import Cells
 from inducer.table.formats.records import Records, is_blank
 from inducer.table.formats.separators import usual_width
 from inducer.table.spelling import NEVER_NUMBERS
@@ -31,15 +30,16 @@ class Layout:
     row_names: bool  # the header's line is one name short, and the first column is taken to be the nameless one
     evident: bool  # the header has words where its columns have numbers or dates
 
+    @cached_property
+    def names(self) -> list[str]:
+        if self.header is None:
+            return [str(position + 1) for position in range(self.width)]
+        return [name or f"column {position + 1}" for position, name in enumerate(self.header)]
 
-@dataclass(frozen=True)
-class Body:
-    """The cells below the header, and each row's line."""
-
-    columns: Sequence[Cells]
-    lines: np.ndarray
-    notices: list[str]
-    styles: frozenset[str] = frozenset()  # the decimal marks of columns that are already numbers
+    @property
+    def needed(self) -> int:
+        """How many cells a row must have. It may leave out those of nameless columns at the end."""
+        return len(trimmed(self.header)) if self.header else self.width
 
 
 def find_layout(records: Records, header: bool | None, first: int = 0) -> Layout:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,13 +29,26 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-def split(lines: Sequence[str], separator: str) -> Records:
+def split(lines: Sequence[str], separator: str, literal_tabs: bool = True) -> Records:
     if separator in _ALIGNED_CELL:
         return Records([_aligned_cells(line, separator) for line in lines], list(range(1, len(lines) + 1)))
     records = _split_quoted(lines, separator)
-    if separator == "\t" and (records.stray_quotes or len(records.rows) < len(lines)):
+    if literal_tabs and separator == "\t" and (records.stray_quotes or len(records.rows) < len(lines)):
         return _split_literally(lines) or records
     return records
+
+
+def in_parts(lines: Iterable[tuple[int, str]], size: int | None, width: int) -> Iterator[list[tuple[int, str]]]:
+    """Numbered lines in lists of about `size` bytes, counting the cells that sparse rows leave out."""
+    part, taken = [], 0
+    for numbered in lines:
+        part.append(numbered)
+        taken += len(numbered[1]) + 4 * width
+        if size is not None and taken >= size:
+            yield part
+            part, taken = [], 0
+    if part:
+        yield part
 
 
 def is_blank(row: Sequence[str]) -> bool:
