@@ -83,18 +83,28 @@ class LinearModel(Estimator):
 
     def _coefficient_grid(self, headings: Sequence[str] = ("coefficient",), most: int = 30) -> Grid:
         """A heading for each output. Of more than `most` columns, those that move the scores most."""
-        weights, intercepts, names = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_), self.coef_names_
-        shown = strongest(weights, self.design_.spread, most)
-        rows: list[list[Cell]] = [["(intercept)", *intercepts.tolist()]]
-        rows += [[names[column], *weights[:, column].tolist()] for column in shown]
-        return Grid(coefficient_title(len(shown), len(names)), ["term", *headings], rows)
+        weights, intercepts = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
+        effects = np.abs(weights) * self.design_.spread
+        return coefficient_grid(weights, intercepts, self.coef_names_, effects, headings, most)
 
 
-def strongest(weights: Floats2, spread: Floats, most: int) -> list[int]:
-    """Every column in order or, if there are too many, those with the largest effect of one standard deviation."""
-    if len(spread) <= most:
-        return list(range(len(spread)))
-    return np.argsort(-np.abs(weights).max(axis=0) * spread, kind="stable")[:most].tolist()
+def coefficient_grid(
+    weights: Floats2,
+    intercepts: Floats,
+    names: Sequence[str],
+    effects: Floats2,
+    headings: Sequence[str],
+    most: int = 30,
+) -> Grid:
+    shown = strongest(effects.max(axis=0), most)
+    rows: list[list[Cell]] = [["(intercept)", *intercepts.tolist()]]
+    rows += [[names[column], *weights[:, column].tolist()] for column in shown]
+    return Grid(coefficient_title(len(shown), len(names)), ["term", *headings], rows)
+
+
+def strongest(effects: Floats, most: int) -> list[int]:
+    """Every term in order or, if there are too many, those with the largest effects."""
+    return list(range(len(effects))) if len(effects) <= most else np.argsort(-effects, kind="stable")[:most].tolist()
 
 
 def coefficient_title(n_shown: int, n_terms: int) -> str:

@@ -1,0 +1,29 @@
+"""From scores to probabilities."""
+
+import math
+
+import numpy as np
+
+from inducer._jit import ConstFloats2, Floats2, kernel
+
+
+def probabilities(scores: Floats2, n_classes: int) -> Floats2:
+    """[rows, classes]. Two classes have one score, the second's log odds."""
+    out = np.empty((len(scores), n_classes))
+    _softmax(np.ascontiguousarray(scores), out)
+    return out
+
+
+@kernel
+def _softmax(scores: ConstFloats2, out: Floats2) -> None:
+    skipped = out.shape[1] - scores.shape[1]
+    for row in range(len(out)):
+        line, top, whole = out[row], -np.inf, 0.0
+        for at in range(len(line)):
+            line[at] = scores[row, at - skipped] if at >= skipped else 0.0
+            top = max(top, line[at])
+        for at in range(len(line)):
+            line[at] = math.exp(line[at] - top) if line[at] < top else 1.0
+            whole += line[at]
+        for at in range(len(line)):
+            line[at] /= whole

@@ -1,0 +1,118 @@
+"""Which method suits a table. Each takes a series of penalties, strongest first, and starts from the last answer."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from inducer._jit import Floats, Floats2
+from inducer.algorithms.linear.descent import Quadratic, descend_hessian
+from inducer.algorithms.linear.direct import solve_directly
+from inducer.algorithms.linear.losses import LOGISTIC, SOFTMAX, SQUARED, Loss
+from inducer.algorithms.linear.problem import Effort, Problem, Solution
+from inducer.algorithms.linear.proximal import ProximalNewton
+from inducer.algorithms.linear.ridge import Spectrum, centred_products, conjugate_gradients, from_scaled, solve_wide
+from inducer.algorithms.linear.smooth import Descent, minimise_smooth
+
+Values = Sequence[float] | Floats
+
+_LARGEST_GRAM = 4000
+_LARGEST_LASSO_GRAM = 400
+
+
+def suits_gram(problem: Problem) -> bool:
+    """Whether a matrix of products costs no more than the passes of an iterative method."""
+    n_rows, n_columns = problem.X.shape
+    if not problem.is_sparse:
+        return min(n_rows, n_columns) <= _LARGEST_GRAM
+    return n_rows * n_columns * min(n_rows, n_columns) <= 2e7 or n_columns**2 <= 600 * problem.entries_per_row
+
+
+def solve_exactly(problem: Problem, targets: Floats2, alpha: float, omitted: Any = False) -> Solution:
+    if problem.X.shape[1] > max(problem.X.shape[0], 100):
+        return solve_wide(problem, targets, alpha)
+    return solve_directly(problem, targets, alpha, omitted)
+
+
+def regression_path(
+    problem: Problem, targets: Floats2, alphas: Values, l1_ratio: float, effort: Effort
+) -> Iterator[Solution]:
+    """Alphas mean what they do in scikit-learn's Ridge if l1_ratio is 0, and in its ElasticNet otherwise."""
+    n_rows, n_columns = problem.X.shape
+    if not l1_ratio and suits_gram(problem):
+        return _ridge_path(problem, targets, alphas)
+    if l1_ratio and suits_gram(problem) and n_columns <= min(_LARGEST_LASSO_GRAM, max(n_rows, 100)):
+        return _gram_lasso_path(problem, targets, alphas, l1_ratio, effort)
+    losses = [Loss(problem, target, SQUARED) for target in targets.T]
+    if l1_ratio:
+        paths = [_proximal_path(loss, np.multiply(alphas, problem.weights.sum()), l1_ratio, effort) for loss in losses]
+    else:
+        paths = [_smooth_path(loss, alphas, effort) for loss in losses]
+    return (_solution(problem, descents) for descents in zip(*paths, strict=True))
+
+
+def logistic_path(
+    problem: Problem, labels: Floats, n_classes: int, strengths: Values, l1_ratio: float, effort: Effort
+) -> Iterator[Solution]:
+    """A strength is 1 / C. Two classes have one score, which is the second's log odds."""
+    loss = Loss(problem, labels, LOGISTIC) if n_classes == 2 else Loss(problem, labels, SOFTMAX, n_classes)
+    path = _proximal_path(loss, strengths, l1_ratio, effort) if l1_ratio else _smooth_path(loss, strengths, effort)
+    for descent in path:
+        point = descent.point.copy()
+        if n_classes > 2 and not l1_ratio:  # adding to every class's score changes nothing but the penalty
+            point -= point.mean(axis=1, keepdims=True)
+        solution = _solution(problem, [descent._replace(point=point)])
+        yield solution._replace(intercepts=solution.intercepts - solution.intercepts.mean() * (n_classes > 2))
+
+
+def largest_lasso_alpha(problem: Problem, targets: Floats2, l1_ratio: float) -> float:
+    """The least alpha that leaves no coefficient."""
+    weighted = problem.weights[:, None] * (targets - problem.mean_of(targets))
+    slopes = np.abs(weighted.T @ problem.X) / problem.scale * (problem.spread > 0)
+    return float(slopes.max() / (problem.weights.sum() * l1_ratio))
+
+
+def _ridge_path(problem: Problem, targets: Floats2, alphas: Values) -> Iterator[Solution]:
+    spectrum = Spectrum(problem, targets) if len(alphas) > 2 else None
+    for alpha in alphas:
+        shared = spectrum is not None and spectrum.is_accurate(alpha)
+        yield spectrum.solve(alpha) if spectrum and shared else solve_exactly(problem, targets, alpha)
+
+
+def _gram_lasso_path(
+    problem: Problem, targets: Floats2, alphas: Values, l1_ratio: float, effort: Effort
+) -> Iterator[Solution]:
+    products, crossed, means = centred_products(problem, targets)
+    points, units = np.zeros(crossed.T.shape), np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1.0))
+    # Sweeps over a small matrix cost so little that they may as well go far beyond tol.
+    limits = max(effort.tol * 1e-4, 1e-13) * np.abs(crossed.T / units).max(axis=1, keepdims=True) * units
+    for strength in np.multiply(alphas, problem.weights.sum()):
+        matrix = products + np.diag(np.full(len(units), strength * (1 - l1_ratio))) if l1_ratio < 1 else products
+        gradients, l1 = np.ascontiguousarray(points @ matrix - crossed.T), np.full(len(units), strength * l1_ratio)
+        rounds, converged = zip(
+            *(
+                descend_hessian(matrix, Quadratic(point, gradient, l1, limit.copy()), effort.max_iter)
+                for point, gradient, limit in zip(points, gradients, limits, strict=True)
+            ),
+            strict=True,
+        )
+        yield from_scaled(problem, points.T, means)._replace(n_iter=max(rounds), converged=all(converged))
+
+
+def _smooth_path(loss: Loss, strengths: Values, effort: Effort) -> Iterator[Descent]:
+    point, minimise = loss.origin(), conjugate_gradients if loss.kind == SQUARED else minimise_smooth
+    for strength in strengths:
+        yield (descent := minimise(loss, float(strength), point, effort))
+        point = descent.point
+
+
+def _proximal_path(loss: Loss, strengths: Values, l1_ratio: float, effort: Effort) -> Iterator[Descent]:
+    solver = ProximalNewton(loss, effort)
+    return (solver.minimise(strength * l1_ratio, strength * (1 - l1_ratio)) for strength in strengths)
+
+
+def _solution(problem: Problem, descents: Sequence[Descent]) -> Solution:
+    points, counts, converged = zip(*descents, strict=True)
+    point = np.concatenate(points, axis=1)
+    weights = np.ascontiguousarray(point[:-1].T) * (problem.spread > 0)
+    return Solution(weights, point[-1] - weights @ problem.centre, max(counts), all(converged))
