@@ -100,3 +100,14 @@ def test_dates_that_are_ambiguous_throughout_are_named_by_every_command(inducer,
     runs = [predict(text), inducer("inspect", "new"), inducer("evaluate", "out", "new")]
     assert all("Column 'day'" in ran.err and "--type day=date:mdy" in ran.err for ran in runs)
     assert "two ways" not in predict(text, "--type", "day=date:dmy").err
+
+
+def test_serial_dates_and_respelt_names(inducer, predict):
+    rows = [
+        [ref, str((np.datetime64(d) - np.datetime64("1899-12-30")).astype(int)), *rest] for ref, d, *rest in houses()
+    ]
+    ran = predict(text_of(rows).replace("town", "To_wn"))
+    assert "a spreadsheet's days" in ran.err
+    declared = inducer("inspect", "new", "--type", "day=date", "--json")
+    assert (declared.json["columns"][1]["min"], "spreadsheet's date" in declared.err) == ("2020-01-01", True)
+    assert ran.out == predict(text_of(houses())).out

@@ -45,6 +45,7 @@ def test_a_sheet_is_judged_like_text(read):
 def test_choosing_a_sheet(read):
     book = workbook(Empty=[], First=[["a"], [1]], Second=[["b"], [2]])
     assert [read(book, sheet=sheet).columns for sheet in (None, "second", 2, "3")] == [["a"], ["b"], ["a"], ["b"]]
+    assert read(workbook(Notes=[["Made by"], ["Ann"]], Data=[["a", "b"], [1, 2]])).columns == ["a", "b"]
     assert "--sheet" in read(book).notices[0]
     for content, sheet, message in [(book, "x", "'First'"), (book, 1, "'Empty' is empty"), ("a\n1\n", 1, "no sheets")]:
         with pytest.raises(InputError, match=message):
@@ -82,6 +83,7 @@ def test_libsvm(read):
         ("1 1:2 2:3\n0 2:5 2:1\n", "index 2 occurs twice in line 2"),
         ('{"a": 1}\n{"a": 2}\n{"a": }\n', "[Ll]ine 3"),
         ('{"a": 1}\n[2]\n', "not one object"),
+        ('// exported\n{"a": 1}\n', "Line 1 .* not JSON"),
         (SAMPLES["parquet"][:-20], "cannot be read"),
         (SAMPLES["xlsx"][:-20], "damaged"),
         (zipped(**{"content.xml": b"", "mimetype": b""}), "OpenDocument"),

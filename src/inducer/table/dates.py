@@ -9,7 +9,9 @@ import numpy as np
 
 STYLES = ("dmy", "mdy")
 PARTS = ("trend", "weekday", "month", "hour")
+SERIAL = re.compile(r"[3-6][0-9]{4}(\.[0-9]+)?")  # a spreadsheet's count of days, from 1982 to 2091
 
+_SERIAL_EPOCH = 25_569
 _EPOCH = datetime(1970, 1, 1)
 _DAY = 86_400
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -63,7 +65,7 @@ def parse_one(word: str, style: str = "dmy") -> float:
     for pattern in _ONE_ORDER:
         if found := pattern.fullmatch(word):
             return _seconds(found, found["day"] or "1", found["month"])
-    return math.nan
+    return float(round((float(word) - _SERIAL_EPOCH) * _DAY)) if SERIAL.fullmatch(word) else math.nan
 
 
 def evident_style(words: Sequence[str]) -> str:

@@ -61,12 +61,17 @@ def find(name: str, names: Sequence[str]) -> int:
 def suggestion(name: str, names: Sequence[str]) -> str:
     """A sentence offering the nearest name, or nothing."""
     groups = _by_folded_name(set(names))
-    close = [] if name.isdigit() else difflib.get_close_matches(folded(name), groups, n=1)
+    close = [] if name.isdigit() else difflib.get_close_matches(_key(name), groups, n=1)
     return f" Did you mean {' or '.join(map(quoted, sorted(groups[close[0]])))}?" if close else ""
+
+
+def _key(name: str) -> str:
+    """Sib Sp, sib_sp and SibSp are one name."""
+    return folded(name).replace(" ", "").replace("_", "")
 
 
 def _by_folded_name(names: set[str]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for name in names:
-        groups.setdefault(folded(name), []).append(name)
+        groups.setdefault(_key(name), []).append(name)
     return groups

@@ -6,10 +6,10 @@ from itertools import compress
 import numpy as np
 
 from inducer.errors import InputError
-from inducer.table import numerals
+from inducer.table import dates, numerals
 from inducer.table.cells import Words
 from inducer.table.series import Series
-from inducer.table.spelling import NEVER_VALUES, PARSERS, Reading, best_reading, marks
+from inducer.table.spelling import PARSERS, Reading, best_reading, never_values
 from inducer.table.wording import Origin, counted, listed, quoted, type_option
 
 STYLE_NAMES = {"point": "a decimal point", "comma": "a decimal comma", "dmy": "the day first", "mdy": "the month first"}
@@ -20,7 +20,7 @@ def column_notices(name: str, series: Series, origin: Origin) -> list[str]:
     if not isinstance(cells, Words) or cells.declared:
         return []
     if reading is None:
-        found = [*_missing(cells, marks(cells.words, NEVER_VALUES)), *_merged(name, series)]
+        found = [*_missing(cells, never_values(cells)), *_merged(name, series)]
         if not (series.declared or cells.categorical):
             found += _why_not_numbers(name, cells, origin)
     else:
@@ -99,7 +99,9 @@ def _ambiguity(name: str, cells: Words, reading: Reading) -> Iterator[str]:
 
 
 def _signs(cells: Words, reading: Reading) -> Iterator[str]:
-    if reading.kind != "number":
+    if reading.kind == "date":
+        if word := next(filter(dates.SERIAL.fullmatch, cells.words), None):
+            yield f"{quoted(word)} is read as a spreadsheet's date, {dates.spell(dates.parse_one(word))}."
         return
     words = list(compress(cells.words, np.isfinite(reading.values).tolist()))
     also = b"," if reading.style == "comma" else b""

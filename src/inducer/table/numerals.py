@@ -22,6 +22,7 @@ _DIGITS = {
     "point": re.compile(rf"(\d*|{_GROUPED.format(',')})(?:\.(\d*))?"),
     "comma": re.compile(rf"(\d*|{_GROUPED.format('.')})(?:,(\d+))?"),
 }
+_AT_ONCE = 1000
 _PLAIN_CHARACTERS = b"0123456789.eE+-"
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 _ZERO_PADDED = re.compile(r"\n(0\d+)(?=\n)")
@@ -34,6 +35,8 @@ def spell(value: float) -> str:
 
 def parse(words: Sequence[str], style: str) -> np.ndarray:
     """Each word's value, or NaN. The style matters only to words that can be read both ways, such as 1,234."""
+    if len(words) > _AT_ONCE:  # so that one unusual word slows only its neighbours
+        return np.concatenate([parse(words[at : at + _AT_ONCE], style) for at in range(0, len(words), _AT_ONCE)])
     plain = _parse_plain(words, style)
     return np.array([parse_one(word, style) for word in words], np.float64) if plain is None else plain
 

@@ -8,6 +8,7 @@ from inducer.table.assemble import RawTable, assemble, shown_styles
 from inducer.table.formats.options import Options
 from inducer.table.formats.source import open_source, within_memory
 from inducer.table.names import distinct_names, locate
+from inducer.table.notices import about
 from inducer.table.schema import Schema
 from inducer.table.table import Table
 
@@ -21,7 +22,7 @@ def read_parts(path: Path, options: Options, kinds: Mapping[str, str], schema: S
 
     def table_of(raw: RawTable) -> Table:
         comparable = raw.origin.headerless_width == schema.headerless_width
-        return assemble(_with_words(raw, words) if comparable else raw, kinds)
+        return _with_dates(assemble(_with_words(raw, words), kinds), schema) if comparable else assemble(raw, kinds)
 
     with within_memory(path):
         source, styles, filled, count = open_source(path, options), dict[str, str](), set[str](), 0
@@ -45,3 +46,13 @@ def _with_words(raw: RawTable, wanted: list[str]) -> RawTable:
     names, _ = distinct_names(raw.names)
     found = (names[position] for position in locate(wanted, names) if position is not None)
     return replace(raw, kinds={**raw.kinds, **{name: "category" for name in found if name not in raw.nameless}})
+
+
+def _with_dates(table: Table, schema: Schema) -> Table:
+    """Own up to the numbers that the model will take for dates."""
+    names, kinds = table.columns, table.kinds
+    positions = locate([column.name for column in schema.columns if column.kind == "date"], names)
+    numeric = [names[at] for at in positions if at is not None and kinds[names[at]] == "number"]
+    sentence = "it held dates in training, so its numbers are read as a spreadsheet's days, or as yyyymmdd."
+    more = (about(name, sentence) for name in numeric if table.as_typed(name).any())
+    return replace(table, notices=(*table.notices, *more))

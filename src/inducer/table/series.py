@@ -10,7 +10,7 @@ from inducer.table import numerals
 from inducer.table.cells import Cells, Numbers, Words
 from inducer.table.kinds import Declaration, Kind, kind_of_words
 from inducer.table.levels import in_order, merged_spellings
-from inducer.table.spelling import NEVER_VALUES, PARSERS, Reading, best_reading, is_convincing, marks, read_as
+from inducer.table.spelling import PARSERS, Reading, best_reading, is_convincing, marks, never_values, read_as
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ class Series:
     def _missing_words(self, cells: Words) -> np.ndarray:
         if self.reading is not None:
             return np.isnan(self.reading.values)
-        return marks(cells.words, frozenset({""}) if cells.declared else NEVER_VALUES)
+        return marks(cells.words, frozenset({""})) if cells.declared else never_values(cells)
 
 
 def interpret(cells: Cells, declared: Declaration | None = None) -> Series:
@@ -126,8 +126,8 @@ def _as_declared(cells: Cells, declared: Declaration) -> Series:
 
 
 def _as_words(cells: Words, counts: np.ndarray) -> Series:
-    present = (counts > 0) & ~marks(cells.words, NEVER_VALUES)
-    words, counts = list(compress(cells.words, present.tolist())), counts[present]
+    present = (counts > 0) & ~never_values(cells)
+    words, counts = cells.words if present.all() else list(compress(cells.words, present.tolist())), counts[present]
     kind = kind_of_words(words, counts) if words else "category"
     return Series(cells, kind, merged=merged_spellings(words, counts) if kind == "category" else {})
 

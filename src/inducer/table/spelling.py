@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from inducer.table import dates, numerals
+from inducer.table.cells import Words
 from inducer.table.kinds import Kind
 
 # These mean "missing" in any column. NA and None are not among them: they are also a region and a severity.
@@ -34,6 +35,18 @@ class Reading:
 
 def marks(words: Sequence[str], among: frozenset[str]) -> np.ndarray:
     return np.fromiter(map(among.__contains__, words), bool, len(words))
+
+
+def never_values(cells: Words, lengths: np.ndarray | None = None) -> np.ndarray:
+    """Marks the words that are missing in any column. Knowing their lengths spares looking at most of them."""
+    if "never values" not in cells.memo:
+        if lengths is None:
+            found = marks(cells.words, NEVER_VALUES)
+        else:
+            found = lengths <= max(map(len, NEVER_VALUES))
+            found[found] = marks([cells.words[code] for code in np.flatnonzero(found).tolist()], NEVER_VALUES)
+        cells.memo["never values"] = found
+    return cells.memo["never values"]
 
 
 def read_as(kind: Kind, words: Sequence[str], style: str = "", assume: str = "") -> Reading:

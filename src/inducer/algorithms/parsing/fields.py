@@ -32,7 +32,8 @@ class Fields(NamedTuple):
 class Dictionary(NamedTuple):
     codes: Int32s  # of the rows that were reached
     words: list[str]  # in order of appearance
-    distinct: bool  # false if undoubling quotes may have made two words the same
+    lengths: Ints  # in bytes
+    tidy: bool  # the words are surely unpadded, and undoubling quotes has not made two of them the same
 
 
 def dictionary(fields: Fields, most_words: int | None = None) -> Dictionary:
@@ -46,23 +47,24 @@ def dictionary(fields: Fields, most_words: int | None = None) -> Dictionary:
 
 def _fill(fields: Fields, room: int, codes: Int32s) -> tuple[int, Ints2]:
     slots, entries = np.zeros(2 << max(12, room.bit_length()), np.int32), np.empty((room, 3), np.int64)
-    done = count = 0
+    done, count, batch = 0, 0, np.empty((64, 3), np.int64)
     for first in range(0, len(codes), ROWS_PER_CALL):
         if done == first:
             checkpoint()
-            done, count = _look_up(fields, first, min(len(codes), first + ROWS_PER_CALL), count, slots, entries, codes)
+            last = min(len(codes), first + ROWS_PER_CALL)
+            done, count = _look_up(fields, first, last, count, slots, entries, batch, codes)
     return done, entries[:count]
 
 
-def _words(fields: Fields, entries: Ints2) -> tuple[list[str], bool]:
+def _words(fields: Fields, entries: Ints2) -> tuple[list[str], Ints, bool]:
     letters, ends = np.empty(entries[:, 2].sum() + len(entries), np.uint8), np.zeros(len(entries) + 1, np.int64)
-    _spell(fields, entries, letters, ends)
+    unpadded = _spell(fields, entries, letters, ends)
     words = str(letters[: ends[-1]].data, "utf-8").split("\0")
     if len(words) == len(ends):
         words.pop()
     else:
         words = [str(letters[ends[n] : ends[n + 1] - 1].data, "utf-8") for n in range(len(entries))]
-    return words, ends[-1] == len(letters)
+    return words, entries[:, 2], unpadded and ends[-1] == len(letters)
 
 
 @inline
@@ -96,31 +98,45 @@ def eight_bytes(data: ConstBytes, at: int, end: int) -> int:
 
 @kernel
 def _look_up(
-    fields: Fields, first: int, last: int, count: int, slots: Int32s, entries: Ints2, codes: Int32s
+    fields: Fields, first: int, last: int, count: int, slots: Int32s, entries: Ints2, batch: Ints2, codes: Int32s
 ) -> tuple[int, int]:
     """Code the rows from `first` to `last` while there is room. Returns the row reached and the words known.
 
-    entries[word] is its hash, position and length. A slot holds a word's number plus one, or 0.
+    entries[word] is its hash, position and length. `batch` holds the same for a few rows, whose slots are on their way
+    from memory. A slot is 0, or holds a word's number plus one below more bits of its hash.
     """
     data, mask = fields.data, len(slots) - 1
-    for row in range(first, last):
-        begin, end = span(fields, row)
-        bits = _hash(data, begin, end)
-        slot = (bits >> 32) & mask
-        while slots[unsigned(slot)]:
-            word = unsigned(slots[unsigned(slot)] - 1)
-            alike = entries[word, 0] == bits and entries[word, 2] == end - begin
-            if alike and (end - begin <= 8 or _same(data, begin, entries[word, 1], end - begin)):
-                break
-            slot = (slot + 1) & mask
-        if not slots[unsigned(slot)]:
-            if count == len(entries):
-                return row, count
-            entries[count, 0], entries[count, 1], entries[count, 2] = bits, begin, end - begin
-            count += 1
-            slots[unsigned(slot)] = count
-        codes[unsigned(row)] = slots[unsigned(slot)] - 1
+    for start in range(first, last, len(batch)):
+        for row in range(min(len(batch), last - start)):
+            begin, end = span(fields, start + row)
+            batch[row, 0], batch[row, 1], batch[row, 2] = _hash(data, begin, end), begin, end - begin
+            prefetch(slots, (batch[row, 0] >> 32) & mask)
+        for row in range(min(len(batch), last - start)):
+            bits, begin, length = batch[row, 0], batch[row, 1], batch[row, 2]
+            tag, slot = bits & 0x7FFFFFFF & ~mask, _slot(data, slots, entries, bits, begin, length)
+            if not slots[unsigned(slot)]:
+                if count == len(entries):
+                    return start + row, count
+                entries[count, 0], entries[count, 1], entries[count, 2] = bits, begin, length
+                count += 1
+                slots[unsigned(slot)] = tag | count
+            codes[unsigned(start + row)] = (slots[unsigned(slot)] & mask) - 1
     return last, count
+
+
+@inline
+def _slot(data: ConstBytes, slots: Int32s, entries: Ints2, bits: int, begin: int, length: int) -> int:
+    """The slot that holds the word, or the empty one where it belongs."""
+    mask = len(slots) - 1
+    slot = (bits >> 32) & mask
+    while slots[unsigned(slot)]:
+        if not (slots[unsigned(slot)] ^ bits) & 0x7FFFFFFF & ~mask:
+            word = unsigned((slots[unsigned(slot)] & mask) - 1)
+            alike = entries[word, 0] == bits and entries[word, 2] == length
+            if alike and (length <= 8 or _same(data, begin, entries[word, 1], length)):
+                break
+        slot = (slot + 1) & mask
+    return slot
 
 
 @inline
@@ -142,11 +158,15 @@ def _same(data: ConstBytes, one: int, other: int, length: int) -> bool:
 
 
 @kernel
-def _spell(fields: Fields, entries: Ints2, letters: Bytes, ends: Ints) -> None:
-    """Write each word and a zero into `letters`, and where they stop into ends[1:]. "" within quotes becomes one."""
-    data, size = fields.data, 0
+def _spell(fields: Fields, entries: Ints2, letters: Bytes, ends: Ints) -> bool:
+    """Write each word and a zero into `letters`, and where they stop into ends[1:]. "" within quotes becomes one.
+
+    Returns whether all begin and end with visible ASCII.
+    """
+    data, size, doubtful = fields.data, 0, 0
     for word in range(len(entries)):
         at, end = entries[word, 1], entries[word, 1] + entries[word, 2]
+        doubtful += at < end and not (SPACE < data[at] < 128 and SPACE < data[end - 1] < 128)
         quoted = 0 < at < end and data[at - 1] == fields.quote
         while at < end:
             byte = letters[unsigned(size)] = data[unsigned(at)]
@@ -155,3 +175,4 @@ def _spell(fields: Fields, entries: Ints2, letters: Bytes, ends: Ints) -> None:
         letters[size] = 0
         size += 1
         ends[word + 1] = size
+    return doubtful == 0

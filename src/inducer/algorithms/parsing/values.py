@@ -10,10 +10,11 @@ from inducer._simd import bit_length
 from inducer._threads import checkpoint
 from inducer.algorithms.casts import signed
 from inducer.algorithms.parsing.fields import ROWS_PER_CALL, Fields, eight_bytes, span
+from inducer.algorithms.parsing.rows import SPACE
 
-_ZERO, _MINUS, _PLUS, _E, _Z = b"0-+eZ"
+_ZERO, _MINUS, _PLUS, _POINT, _COLON, _E, _T, _Z = b"0-+.:eTZ"
 _MOST_EXPONENT = 280
-_TIME_SHAPE = np.frombuffer(b"0000-00-00 00:00:00.000000", np.uint8).copy()
+_MICROS = 10 ** np.minimum(6, np.arange(26, -1, -1))  # in the last digit of a time, by its length
 _DAYS_BEFORE = np.array([0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365])
 _TWOS = 2.0 ** np.arange(-64, 12)
 
@@ -132,19 +133,24 @@ def _times(fields: Fields, values: Floats) -> None:
 
 
 @inline
-def _time(data: ConstBytes, begin: int, length: int) -> float:
-    day = clock = 0  # as yyyymmdd and hhmmssffffff
-    for at in range(len(_TIME_SHAPE)):
-        shape = signed(_TIME_SHAPE[at])
-        byte = signed(data[unsigned(begin + at)]) if at < length else shape
-        if unsigned(byte - shape) > unsigned(9 * (shape == _ZERO)) and (at != 10 or byte != ord("T")):
-            return np.nan
-        if shape == _ZERO:
-            day, clock = (10 * day + byte - _ZERO, 0) if at < 10 else (day, 10 * clock + byte - _ZERO)
-    hour, minute, micros = clock // 10_000_000_000, clock // 100_000_000 % 100, clock % 100_000_000
-    if hour > 23 or minute > 59 or micros >= 60_000_000:
+def _time(data: ConstBytes, at: int, length: int) -> float:
+    year, month = 100 * _pair(data, at, 0) + _pair(data, at + 2, 0), _pair(data, at + 5, _MINUS)
+    day, hour, minute = _pair(data, at + 8, _MINUS), _pair(data, at + 11, 0), _pair(data, at + 14, _COLON)
+    second = _pair(data, at + 17, _COLON) if length > 16 else 0
+    stop, micros = _digits(data, at + 20, at + length, 0)
+    if length > 19 and (data[at + 19] != _POINT or stop < at + length):
         return np.nan
-    return _seconds(day // 10_000, day // 100 % 100, day % 100, (60 * hour + minute) * 60_000_000 + micros)
+    if year > 9999 or hour > 23 or minute > 59 or second > 59 or (data[at + 10] != SPACE and data[at + 10] != _T):
+        return np.nan
+    return _seconds(year, month, day, ((60 * hour + minute) * 60 + second) * 1_000_000 + micros * _MICROS[length])
+
+
+@inline
+def _pair(data: ConstBytes, at: int, before: int) -> int:
+    """The value of two digits that follow the byte `before` (or any, for 0); otherwise 10,000."""
+    tens, units = signed(data[unsigned(at)]) - _ZERO, signed(data[unsigned(at + 1)]) - _ZERO
+    sound = (unsigned(tens) < unsigned(10)) & (unsigned(units) < unsigned(10))
+    return 10 * tens + units if sound and (not before or data[unsigned(at - 1)] == before) else 10_000
 
 
 @inline

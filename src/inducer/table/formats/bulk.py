@@ -11,13 +11,14 @@ from inducer.algorithms.parsing.fields import Fields, dictionary
 from inducer.algorithms.parsing.rows import BLANK, ODD, QUOTE, QUOTED, STRAY, UNCLOSED, Dialect, Grid, split_rows
 from inducer.table.formats import limits
 from inducer.table.formats.body import MAX_FOOTERS, Body, sift
-from inducer.table.formats.bulk_columns import RawColumn
+from inducer.table.formats.bulk_columns import MANY_WORDS, RawColumn, form_of
 from inducer.table.formats.contents import Contents
 from inducer.table.formats.layout import Layout
 from inducer.table.formats.options import Options
 from inducer.table.formats.records import Records, split, split_lines
 from inducer.table.names import locate
 
+_SAMPLE_ROWS = 2000
 _TAIL = MAX_FOOTERS + 2  # the last rows, which are judged one by one
 
 
@@ -129,14 +130,17 @@ class Scanner:
         """The columns of the rows on `lines`. Those on the `odd` lines have been split already."""
         stretch.grid.stops[:, odd] = 0
         rows = slice(len(lines)) if len(lines) and lines[-1] == len(lines) - 1 else lines
-        places, names = np.searchsorted(lines, odd), self.layout.names
+        places, names, n_threads = np.searchsorted(lines, odd), self.layout.names, thread_count(None)
         spelt = set(locate(self.options.spelt, names))
 
-        def convert(position: int, _: int) -> tuple:
-            column = RawColumn(stretch.column(position, rows), places, [row[position].strip() for row in odd_rows])
-            return column.converted(names[position], position in spelt)
+        def column(position: int) -> RawColumn:
+            return RawColumn(stretch.column(position, rows), places, [row[position].strip() for row in odd_rows])
 
-        columns, styles, more = zip(*parallel_map(convert, range(len(names)), thread_count(None)), strict=True)
+        sample = lines[:: max(1, len(lines) // _SAMPLE_ROWS)]
+        forms = ["" if n in spelt else form_of(stretch.column(n, sample)) for n in range(len(names))]
+        order = sorted(range(len(names)), key=lambda n: forms[n] != MANY_WORDS)  # The slowest start first.
+        done = parallel_map(lambda n, _: column(n).converted(names[n], forms[n]), order, n_threads)
+        columns, styles, more = zip(*map(done.__getitem__, np.argsort(order)), strict=True)
         shown = {position: style for position, style in enumerate(styles) if style}
         return Body(columns, lines + stretch.first_line, [*notices, *filter(None, more)], shown, not stretch.quoting)
 

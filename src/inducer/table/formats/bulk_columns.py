@@ -12,7 +12,9 @@ from inducer.algorithms.parsing.fields import Fields, dictionary
 from inducer.table import numerals
 from inducer.table.cells import Cells, Numbers, Words
 from inducer.table.notices import about, read_as_missing
-from inducer.table.spelling import NEVER_NUMBERS, marks, read_as
+from inducer.table.spelling import NEVER_NUMBERS, marks, never_values, read_as
+
+MANY_WORDS = "many"
 
 _FEW_VALUES = 100  # such columns may be labels, so they stay text, as spelt
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?Z?")
@@ -25,19 +27,17 @@ class RawColumn(NamedTuple):
     odd_rows: np.ndarray  # whose fields are empty, and whose cells are these:
     odd_cells: Sequence[str]
 
-    def converted(self, name: str, spelt: bool) -> tuple[Cells, str, str]:
+    def converted(self, name: str, form: str) -> tuple[Cells, str, str]:
         """The cells; the decimal mark that they showed, if they are now numbers; and a notice, if one is due."""
-        sample = dictionary(self.fields, _FEW_VALUES)
-        if len(sample.codes) == len(self.fields.starts):
-            return self._patched(*sample), "", ""
-        form = "" if spelt else _form([word for word in map(str.strip, sample.words) if word not in NEVER_NUMBERS])
-        if form and (found := self._numbers(form)):
+        if form not in ("", MANY_WORDS) and (found := self._numbers(form)):
             notice = found[1] and about(name, found[1])
             return Numbers(found[0], are_dates=form == "time"), form if form in numerals.STYLES else "", notice
         return self._patched(*dictionary(self.fields)), "", ""
 
-    def _patched(self, codes: np.ndarray, words: list[str], distinct: bool) -> Words:
-        cells = Words(codes, words) if distinct and list(map(str.strip, words)) == words else Words.tidied(codes, words)
+    def _patched(self, codes: np.ndarray, words: list[str], lengths: np.ndarray, tidy: bool) -> Words:
+        cells = Words(codes, words) if tidy else Words.tidied(codes, words)
+        if tidy and not self.odd_cells:
+            never_values(cells, lengths)
         if wanted := dict.fromkeys(self.odd_cells):
             known = np.flatnonzero(marks(cells.words, frozenset(wanted))).tolist()
             index = {cells.words[code]: code for code in known}
@@ -65,10 +65,14 @@ class RawColumn(NamedTuple):
         return None if reading.strays.any() else (values, notice if tokens else "")
 
 
-def _form(words: Sequence[str]) -> str:
-    """Whole, point or comma for plain numbers, time for ISO times, or "" for anything else."""
-    forms = ("whole", "time", numerals.evident_style(words, votes=10)) if words else ()
-    return next((form for form in forms if form and _has_form(words, form)), "")
+def form_of(sample: Fields) -> str:
+    """Whole, point or comma for many plain numbers, time for many ISO times, "many" for other words, or "" for few."""
+    found = dictionary(sample, _FEW_VALUES + 1).words
+    words = [word for word in map(str.strip, found) if word not in NEVER_NUMBERS]
+    if len(found) <= _FEW_VALUES or not words:
+        return ""
+    forms = ("whole", "time", numerals.evident_style(words, votes=10))
+    return next((form for form in forms if form and _has_form(words, form)), MANY_WORDS)
 
 
 def _has_form(words: Sequence[str], form: str) -> bool:

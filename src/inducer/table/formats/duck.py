@@ -92,7 +92,7 @@ def _name_faulty_line(contents: Contents) -> None:
         try:
             json.loads(line.strip() or "0")
         except ValueError as error:
-            if number > 1:
+            if number > 1 or not line.lstrip().startswith(("{", "[")):
                 cause = str(error).partition(":")[0].lower()
                 raise InputError(f"Line {number} of {contents.name} is not JSON ({cause}). Correct it.") from None
             return

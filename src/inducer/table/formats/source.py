@@ -42,7 +42,7 @@ _OTHER_ZIPS = {
     "xl/workbook.bin": "a binary workbook",
     "[Content_Types].xml": "an Office document",
 }
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*(\}\s*,?\s*\{\s*)*"[^"\n]*"\s*:')
+_JSON = re.compile(r'((//|```).*\n)*\s*(\[\s*)?\{\s*(\}\s*,?\s*\{\s*)*"[^"\n]*"\s*:')
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE)
 
 

@@ -63,22 +63,29 @@ def _column_number(letters: bytes) -> int:
 
 
 def _chosen(book: Any, sheet: str | int | None, file: str) -> str:
-    """By name or by number from 1. By default, the first that is visible and not empty."""
+    """By name or by number from 1."""
     names = book.sheet_names
     if not names:
         raise InputError(f"{file} is empty: it has no sheets.")
     if sheet is None:
-        trials = (book.load_sheet(name, header_row=None, n_rows=1, dtypes="string") for name in names)
-        return (
-            names[0]
-            if len(names) == 1
-            else next((s.name for s in trials if s.width and s.visible == "visible"), names[0])
-        )
+        return names[0] if len(names) == 1 else _likeliest(book)
     (position,) = locate([sheet], names) if isinstance(sheet, str) else [None]
     numbers = {str(number): name for number, name in enumerate(names, 1)}
     if position is None and str(sheet) not in numbers:
         raise InputError(f"{file} has no sheet {quoted(str(sheet))}. Choose from {listed(names, 20)}, or count from 1.")
     return numbers[str(sheet)] if position is None else names[position]
+
+
+def _likeliest(book: Any) -> str:
+    """The first visible sheet with several rows and columns, or else with anything."""
+    filled = []
+    for name in book.sheet_names:
+        sheet = book.load_sheet(name, header_row=None, n_rows=2, dtypes="string")
+        if sheet.visible == "visible" and sheet.width:
+            if min(sheet.width, sheet.height) > 1:
+                return name
+            filled.append(name)
+    return (filled or book.sheet_names)[0]
 
 
 def _rows(book: Any, name: str, file: str) -> list[list[str]]:
