@@ -1,6 +1,6 @@
 """Linear models beside each of scikit-learn's solvers that can be the fastest, and scikit-learn-intelex's.
 
-Peers are handed standardised, one-hot arrays for nothing, so that everyone minimises the same objective.
+Numbers are standardised beforehand, so that everyone minimises the same objective. Encoding categories is timed.
 """
 
 import warnings
@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn import linear_model
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, normalize
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, normalize
 
 import inducer
 from benchmarks.cases import TABLES, Case, classes
@@ -34,34 +35,36 @@ def documents(n_rows: int, n_words: int, n_classes: int) -> tuple[Any, Any]:
 
 
 TABLES["text"], TABLES["topics"] = partial(documents, 20_000, 30_000, 2), partial(documents, 10_000, 20_000, 8)
-TABLES["very-wide"] = partial(classes, 500, 5_000)
+TABLES["very-wide"] = partial(classes, 400, 2_000)
 DENSE = ("small", "medium", "large", "wide", "very-wide")
 
 
-def _views(case: Case, regression: bool) -> tuple[Case, Case]:
-    """For us and for the peers."""
+def _standardised(case: Case, regression: bool) -> Case:
     X, X_test, y, y_test = case.X, case.X_test, case.y, case.y_test
     if regression:
         y, y_test = (y - y.mean()) / y.std(), (y_test - y.mean()) / y.std()
     elif case.regression:
         y, y_test = (y > np.median(y)).astype(np.int64), (y_test > np.median(y)).astype(np.int64)
     if sparse.issparse(X):
-        return (Case(case.name, X, y, X_test, y_test),) * 2
+        return Case(case.name, X, y, X_test, y_test)
     frames = pd.DataFrame(X), pd.DataFrame(X_test)
     numbers = frames[0].select_dtypes("number")
     mean, spread = numbers.mean(), numbers.std(ddof=0).replace(0, 1)
     for frame in frames:
         frame[numbers.columns] = (frame[numbers.columns] - mean) / spread
-    plain = [np.ascontiguousarray(pd.get_dummies(frame), np.float64) for frame in frames]
-    ours = frames if isinstance(X, pd.DataFrame) else plain
-    return Case(case.name, ours[0], y, ours[1], y_test), Case(case.name, plain[0], y, plain[1], y_test)
+    X, X_test = frames if isinstance(X, pd.DataFrame) else map(np.ascontiguousarray, frames)
+    return Case(case.name, X, y, X_test, y_test)
 
 
 def _entrants(case: Case, ours: Any, peers: dict[str, Any], intelex: str = "", **settings: Any) -> list[Entrant]:
-    mine, theirs = _views(case, not isinstance(ours, inducer.LogisticRegression))
+    case = _standardised(case, not isinstance(ours, inducer.LogisticRegression))
     if intelex and find_spec("sklearnex") and not sparse.issparse(case.X):
         peers["intelex"] = getattr(import_module("sklearnex.linear_model"), intelex)(**settings)
-    return [Entrant("inducer", ours, mine), *(Entrant(name, model, theirs) for name, model in peers.items())]
+    if isinstance(case.X, pd.DataFrame):
+        levels = OneHotEncoder(sparse_output=False), make_column_selector(dtype_include="category")
+        encoder = make_column_transformer(levels, remainder="passthrough")
+        peers = {name: make_pipeline(encoder, model) for name, model in peers.items()}
+    return [Entrant(name, model, case) for name, model in {"inducer": ours, **peers}.items()]
 
 
 def least_squares(case: Case) -> list[Entrant]:
@@ -107,15 +110,13 @@ def logistic_l1(case: Case) -> list[Entrant]:
 
 def objective(model: Any, case: Case) -> float:
     """On the training rows, for each thousand."""
-    if not hasattr(model, "l1_ratio") and not hasattr(model, "alpha"):
-        return 500 * np.mean((model.predict(case.X) - case.y) ** 2)
-    ratio, n_rows = getattr(model, "l1_ratio", 0), len(case.y)
-    penalty = ratio * np.abs(model.coef_).sum() + (1 - ratio) / 2 * (model.coef_**2).sum()
-    if hasattr(model, "C"):
-        return 1000 * (log_loss(case.y, model.predict_proba(case.X)) + penalty / (model.C * n_rows))
-    return 1000 * (
-        np.mean((model.predict(case.X) - case.y) ** 2) / 2 + model.alpha * penalty / (1 if ratio else n_rows)
-    )
+    last, n_rows = model[-1] if hasattr(model, "steps") else model, len(case.y)
+    ratio = getattr(last, "l1_ratio", 0)
+    penalty = ratio * np.abs(last.coef_).sum() + (1 - ratio) / 2 * (last.coef_**2).sum()
+    if hasattr(last, "C"):
+        return 1000 * (log_loss(case.y, model.predict_proba(case.X)) + penalty / (last.C * n_rows))
+    strength = getattr(last, "alpha", 0) / (1 if ratio else n_rows)
+    return 1000 * (np.mean((model.predict(case.X) - case.y) ** 2) / 2 + strength * penalty)
 
 
 RACES = {

@@ -12,6 +12,7 @@ from inducer.algorithms.linear.losses import LOGISTIC, SOFTMAX, SQUARED, Loss
 from inducer.algorithms.linear.monomials import Monomials, Recipe
 from inducer.algorithms.linear.problem import Problem
 from inducer.algorithms.linear.tiles import gram, symmetric
+from inducer.algorithms.moments import column_moments, sparse_moments
 from tests.reference.linear import log_loss, slopes
 
 pytestmark = pytest.mark.kernels
@@ -62,3 +63,16 @@ def test_monomials_are_counted_computed_and_moved_to_other_units(degree, product
     centre, scale = random.normal(size=4), random.uniform(1, 2, 4)
     moved = plain @ monomials.in_own_units(centre, scale)
     assert_allclose(moved[:, 1:], monomials.values((X - centre) / scale), atol=1e-10)
+
+
+@pytest.mark.parametrize("oddity", ["none", "gap", "outlier", "offset"])
+@pytest.mark.parametrize("n_columns", [4, 21])
+def test_the_moments_of_a_large_table_do_not_depend_on_its_layout(oddity, n_columns):
+    random = np.random.default_rng(0)
+    X, weights = random.normal(size=(17_001, n_columns)), random.uniform(1, 2, 17_001)
+    X[:, 0], X[:, 3] = 0.1, X[:, 3] + 1e6 * (oddity == "offset")
+    X[0, 1] = {"gap": np.nan, "outlier": 1e9}.get(oddity, 0)
+    expected = column_moments(np.asfortranarray(X), weights, 1)
+    assert_allclose(column_moments(X, weights, 2), expected, rtol=1e-9)
+    if oddity != "gap":
+        assert_allclose(sparse_moments(sparse.csr_array(X), weights), expected, rtol=1e-9)

@@ -39,6 +39,7 @@ def dense(X):
 @pytest.mark.parametrize(("alpha", "l1_ratio"), [(0, 0), (3, 0), (0.02, 1), (0.02, 0.5)])
 def test_coefficients_are_those_of_scikit_learn(shape, fit_intercept, alpha, l1_ratio):
     X, y, weights = table(*SHAPES[shape], n_targets=2)
+    alpha *= 15 if shape == "wide" else 1  # or the peer's coordinate descent would not converge
     peer = linear_model.ElasticNet(alpha, l1_ratio=l1_ratio, tol=1e-11, max_iter=10**5)
     peer = peer if l1_ratio else linear_model.Ridge(alpha, solver="svd") if alpha else linear_model.LinearRegression()
     peer.set_params(fit_intercept=fit_intercept).fit(dense(X), y, sample_weight=weights)

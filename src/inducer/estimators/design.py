@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -184,6 +185,9 @@ def _columns(
     dense: Matrix, weights: Floats, n_levels: NDArray[Any], moments: Moments, every_level: bool
 ) -> tuple[Int32s, Int32s, Floats, Floats]:
     """The feature, level, mean and spread of each column."""
+    if not (n_levels.any() or moments.n_gaps.any()):
+        features = np.arange(len(n_levels), dtype=np.int32)
+        return features, np.full_like(features, NUMBER), moments.mean, moments.spread
     numbers = np.flatnonzero(n_levels == 0)
     parts: list[Any] = [(numbers, np.full(len(numbers), NUMBER), moments.mean[numbers], moments.spread[numbers])]
 
@@ -208,8 +212,9 @@ def _looks_like_counts(X: Encoded, schema: Schema) -> bool:
     """Many numbers that are nearly all zero share one unit. Standardising them would only magnify the rarest."""
     if schema.n_words or schema.n_features < 100 or schema.n_levels.any():
         return False
-    n_set = np.count_nonzero(X.sparse.data if isinstance(X, SparseRows) else X)
-    return bool(10 * n_set <= len(X) * X.shape[1])
+    cells = X.sparse.data if isinstance(X, SparseRows) else X
+    parts = np.split(cells, [len(cells) // 9])  # in an ordinary table the first settles it
+    return all(10 * n_set <= len(X) * X.shape[1] for n_set in accumulate(np.count_nonzero(part != 0) for part in parts))
 
 
 def _refuse_extremes(moments: Moments, schema: Schema) -> None:

@@ -74,7 +74,7 @@ class LinearEstimates:
 
     def notes(self, names: Sequence[str]) -> list[Listing]:
         def named(status: int) -> str:
-            return listed([names[at] for at in np.flatnonzero(self.status == status)], 12)
+            return listed([names[at] for at in np.flatnonzero(self.status == status).tolist()], 12)
 
         lines = []
         if COLLINEAR in self.status:
@@ -110,14 +110,11 @@ def reference_levels(design: Design, has_intercept: bool) -> Any:
     return omitted
 
 
-def moved_levels(design: Design, solution: Solution, references: Any = None) -> Solution:
-    """The same scores with each category's effects averaging zero, so that an unseen level is the average one.
-
-    Or, given `references`, with those at zero.
-    """
+def moved_levels(design: Design, solution: Solution) -> Solution:
+    """The same scores with each category's effects averaging zero, so that an unseen level is the average one."""
     weights, intercepts = solution.weights.copy(), solution.intercepts.copy()
     for columns in _categories(design):
-        shift = weights[:, columns] @ (design.mean if references is None else references)[columns]
+        shift = weights[:, columns] @ design.mean[columns]
         weights[:, columns] -= shift[:, None]
         intercepts += shift
     return solution._replace(weights=weights, intercepts=intercepts)

@@ -8,6 +8,7 @@ from scipy.linalg.lapack import dpotrs
 from inducer._jit import ConstFloats, ConstFloats2, ConstInt32s, ConstInts, Floats, Floats2, inline, kernel, unsigned
 from inducer._threads import checkpoint
 from inducer.algorithms.linear.hessians import cholesky
+from inducer.algorithms.linear.tiles import sparse_dot
 
 _CYCLES_PER_CALL = 1e8
 
@@ -23,7 +24,7 @@ class Quadratic(NamedTuple):
 
 def descend_hessian(matrix: Floats2, quadratic: Quadratic, most_rounds: int) -> tuple[int, bool]:
     """Rounds of sweeps. Correlated columns would need thousands, so each round ends by solving for the support."""
-    sweeps = int(min(20 + len(matrix) // 4, 1 + _CYCLES_PER_CALL / matrix.size))
+    sweeps = int(min(max(20 + len(matrix) // 4, 3e5 / matrix.size), 1 + _CYCLES_PER_CALL / matrix.size))
     for n_rounds in range(1, most_rounds + 1):
         checkpoint()
         if _sweep_hessian(matrix, *quadratic, sweeps):
@@ -147,8 +148,7 @@ def _sweep_columns(
     for at in range(len(chosen)):
         first, last, mean = starts[chosen[at]], starts[chosen[at] + 1], summary[0, at]
         slope = gradient[at] + l2[at] * (point[at] - summary[2, at]) - mean * intercept_slope
-        for entry in range(first, last):
-            slope += values[unsigned(entry)] * moved[unsigned(rows[unsigned(entry)])]
+        slope += sparse_dot(values, rows, first, last, moved)
         move = _best_move(point[at], slope, summary[1, at] + l2[at], l1[at])
         if move != 0:
             settled &= abs(move) * (summary[1, at] + l2[at]) <= limits[at]

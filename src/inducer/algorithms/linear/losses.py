@@ -35,7 +35,7 @@ from inducer._simd import (
 from inducer.algorithms.casts import sums_by
 from inducer.algorithms.exponential import exp
 from inducer.algorithms.linear.problem import BLOCK, Problem, sum_over_rows
-from inducer.algorithms.linear.tiles import TILE, add_tile, dot_row, new_block, pack, padded
+from inducer.algorithms.linear.tiles import TILE, add_tile, dot_row, new_block, pack, padded, sparse_dot
 
 SQUARED, LOGISTIC, SOFTMAX = range(3)
 
@@ -268,10 +268,9 @@ def _pass_sparse(
                         store(gradient, at, slopes * values[unsigned(entry)] + load(gradient, at, 8))
         else:
             for row in range(count):
-                score = flat_point[n_columns]
-                for entry in range(bounds[row], bounds[row + 1]):
-                    score += values[unsigned(entry)] * flat_point[unsigned(columns[unsigned(entry)])]
-                flat_scores[row] = score
+                flat_scores[row] = flat_point[n_columns] + sparse_dot(
+                    values, columns, bounds[row], bounds[row + 1], flat_point
+                )
             loss += _lose_one(rows, kind, first, count, scores)
             for row in range(count):
                 slope = flat_scores[row]

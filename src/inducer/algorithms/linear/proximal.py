@@ -59,7 +59,7 @@ class ProximalNewton:
         chosen = point != 0
         chosen[-self._loss.n_outputs :] = True
         wanting = np.flatnonzero((faults > 0) & ~chosen)
-        room = max(_FEWEST_NEW, np.count_nonzero(chosen) * (4 if self._loss.problem.is_sparse else 1))
+        room = max(_FEWEST_NEW, int(chosen.sum()) * (4 if self._loss.problem.is_sparse else 1))
         chosen[wanting if len(wanting) <= room else wanting[np.argpartition(-faults[wanting], room)[:room]]] = True
         return np.flatnonzero(chosen)
 

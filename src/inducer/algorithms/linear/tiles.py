@@ -8,6 +8,7 @@ import numpy as np
 from inducer._jit import (
     ConstFloats,
     ConstFloats2,
+    ConstInt32s,
     ConstInts,
     Floats,
     Floats2,
@@ -18,7 +19,7 @@ from inducer._jit import (
     subroutine,
     unsigned,
 )
-from inducer._simd import Floats8, load, multiply_add, splat, store, total
+from inducer._simd import Floats8, load, multiply_add, prefetch, splat, store, total
 from inducer.algorithms.linear.problem import BLOCK, as_array, sum_over_rows
 
 TILE = 6  # rows of eight sums, which fill twelve of the sixteen registers of AVX2
@@ -121,6 +122,18 @@ def dot_row(block: Floats2, row: int, vector: ConstFloats, length: int) -> float
     return total(sums)
 
 
+@inline
+def sparse_dot(values: ConstFloats, places: ConstInt32s, first: int, last: int, vector: ConstFloats) -> float:
+    """Of entries first:last. Two sums halve the wait for each addition."""
+    even = odd = 0.0
+    for entry in range(first, last - 1, 2):
+        even += values[unsigned(entry)] * vector[unsigned(places[unsigned(entry)])]
+        odd += values[unsigned(entry + 1)] * vector[unsigned(places[unsigned(entry + 1)])]
+    if (last - first) & 1:
+        even += values[unsigned(last - 1)] * vector[unsigned(places[unsigned(last - 1)])]
+    return even + odd
+
+
 @kernel
 def _add_gram(
     X: Matrix,
@@ -145,6 +158,12 @@ def _add_gram(
                 root = math.sqrt(weights[unsigned(first + row)])
                 for at in range(row * width, (row + 1) * width, 8):
                     store(block, at, load(block, at, 8) * root)
+        ahead = (first + BLOCK) * X.shape[1]  # memory brings the next block while this one is multiplied
+        end = ahead + BLOCK * X.shape[1] * (X.strides[1] == 8)
         for i in range(0, size, TILE):
             for j in range(i // 8 * 8, size, 8):
+                for _ in range(2 + 1000 // size):
+                    if ahead < end:
+                        prefetch(X, ahead)
+                        ahead += 8
                 add_tile(sums, block, 1, width, block, count, i, j)
