@@ -1,0 +1,1 @@
+"""Discrete Bayesian networks over numbered variables and states: inference, sampling and learning."""

@@ -1,0 +1,63 @@
+"""Network files. Each format's module has `read(file, text)` for a name and nodes, and `write(name, nodes)`."""
+
+import gzip
+import os
+import re
+from pathlib import Path
+from types import ModuleType
+
+from inducer._files import atomic_write
+from inducer.bayesnet.formats import bif, hugin, uai, xmlbif
+from inducer.bayesnet.nodes import Node
+from inducer.errors import InputError
+from inducer.table.formats.contents import load
+
+MODULES: dict[str, ModuleType] = {"bif": bif, "xmlbif": xmlbif, "net": hugin, "uai": uai}
+_KNOWN = (*MODULES, "dot", "svg")
+_ENDINGS = {"xml": "xmlbif", "bifxml": "xmlbif", "hugin": "net", "gv": "dot"}
+_FIRST_WORD = re.compile(r"(?:\s+|(?://|[%#]).*|/\*(?s:.*?)\*/)*+(<|\w+)")
+_OPENINGS = {"<": "xmlbif", "bayes": "uai", "markov": "uai"}
+_OPENINGS |= dict.fromkeys(["network", "variable", "probability"], "bif")
+_OPENINGS |= dict.fromkeys(["net", "node", "discrete", "class"], "net")
+
+
+def known(format: str) -> str:
+    """A format's or a drawing's usual name."""
+    if (usual := _ENDINGS.get(format.lower(), format.lower())) not in _KNOWN:
+        raise InputError(f"There is no format {format!r}. Use bif, xmlbif, net or uai; or, to draw, dot or svg.")
+    return usual
+
+
+def format_named_by(path: str | os.PathLike[str]) -> str:
+    ending = Path(Path(path).name.lower().removesuffix(".gz")).suffix[1:]
+    if ending not in (*_KNOWN, *_ENDINGS):
+        raise InputError(f"The format of {Path(path).name} is unknown. End it in .bif, .xml, .net, .uai, .dot or .svg.")
+    return known(ending)
+
+
+def load_text(path: str | os.PathLike[str]) -> tuple[str, str]:
+    """A file's name and its text."""
+    try:
+        contents = load(Path(path).expanduser(), None)
+    except InputError as error:
+        raise InputError(str(error).partition(" Only delimited text")[0]) from None
+    return contents.name, re.sub(r"\r\n?", "\n", contents.text())
+
+
+def read(path: str | os.PathLike[str], format: str | None) -> tuple[str, list[Node]]:
+    """The content tells the format, since endings vary."""
+    file, text = load_text(path)
+    opening = _FIRST_WORD.match(text)
+    format = known(format) if format else _OPENINGS.get(opening[1].lower() if opening else "", "")
+    if format not in MODULES:
+        raise InputError(f"{file} does not begin like a network in BIF, XMLBIF, Hugin or UAI format.")
+    name, nodes = MODULES[format].read(file, text)
+    if not nodes:
+        raise InputError(f"{file} has no variables.")
+    return name, nodes
+
+
+def write(path: str | os.PathLike[str], text: str) -> None:
+    data = text.encode()
+    with atomic_write(Path(path).expanduser()) as stream:
+        stream.write(gzip.compress(data, mtime=0) if str(path).lower().endswith(".gz") else data)
