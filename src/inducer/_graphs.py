@@ -78,7 +78,8 @@ class Graph:
         for node in sorted(grid, key=grid.__getitem__):
             edge = columns[grid[before[node]][0]] + sizes[before[node]][0] / 2 if node in before else 0
             columns[grid[node][0]] = max(edge + _GAP + sizes[node][0] / 2, next(reversed(columns.values()), 0))
-        places, top = {}, float(_GAP)
+        places: dict[int, _Point] = {}
+        top = float(_GAP)
         for row in rows.values():
             tallest = max(sizes[node][1] for node in row)
             places |= {node: (columns[grid[node][0]], top + tallest / 2) for node in row}
@@ -112,19 +113,23 @@ def _layers(n_nodes: int, arcs: Sequence[_Arc]) -> Iterator[tuple[dict[int, _Poi
     """For each connected part, Sugiyama's layout of points (y grows downwards) and the route of each arc."""
     from fast_sugiyama import from_edges
 
-    linked, n_points = {node for arc in arcs for node in arc}, n_nodes
-    for positions, _, _, links in from_edges([(str(a), str(b)) for a, b in arcs], dummy_vertices=True) if arcs else ():
-        bends = [point for point, _ in positions if not isinstance(point, str)]
+    linked, n_points = sorted({node for arc in arcs for node in arc}), n_nodes
+    dense = {node: at for at, node in enumerate(linked)}  # The library numbers each part's bends on from these.
+    parts = from_edges([(dense[tail], dense[head]) for tail, head in arcs], dummy_vertices=True) if arcs else []
+    for positions, _, _, links in parts:
+        bends = [point for point, _ in positions if int(point) >= len(linked)]
         number: dict[int | str, int] = {bend: n_points + at for at, bend in enumerate(bends)}
-        number |= {point: int(point) for point, _ in positions if isinstance(point, str)}
+        number |= {point: linked[int(point)] for point, _ in positions if point not in number}
         n_points += len(bends)
         pairs = [(number[tail], number[head]) for tail, head in links or ()]
-        onward, routes = dict(pairs), sorted([tail, head] for tail, head in pairs if tail < n_nodes)
+        onward, routes = dict(pairs), [[tail, head] for tail, head in pairs if tail < n_nodes]
         for route in routes:
             while route[-1] >= n_nodes:
                 route.append(onward[route[-1]])
+        routes.sort(key=lambda route: (route[0], route[-1]))
         yield {number[point]: (x, -y) for point, (x, y) in positions}, routes
-    yield from (({node: (0, 0)}, []) for node in range(n_nodes) if node not in linked)
+    for node in sorted(set(range(n_nodes)) - set(linked)):
+        yield {node: (0, 0)}, []
 
 
 def _columns(line: str) -> int:

@@ -68,7 +68,9 @@ def _positions(variables: Variables, given: Input) -> Sequence[int | None]:
         raise InputError(f"The columns must be named after variables, which are {listed(variables.names, 20)}.")
     used = set(positions)
     if spare := [name for position, name in enumerate(given.names or ()) if position not in used]:
-        warnings.warn(f"These columns are not variables of the network, and are ignored: {listed(spare)}.", stacklevel=4)
+        warnings.warn(
+            f"These columns are not variables of the network, and are ignored: {listed(spare)}.", stacklevel=4
+        )
     return positions
 
 

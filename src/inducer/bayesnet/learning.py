@@ -76,7 +76,7 @@ def learn_network(
     """Learn a variable for each column, the arcs between them, and their tables as `learn_tables` does.
 
     `structure` is "hill_climb" on the `score` "bic" or "bdeu" (with its equivalent `sample_size`), "chow_liu", "tan",
-    "naive", or {variable: parents}. A `target` is the root of a Chow-Liu tree, and otherwise a parent of every variable.
+    "naive", or {variable: parents}. A `target` is the root of a Chow-Liu tree, or else a parent of every variable.
     A column of more than 20 different numbers is cut into `n_bins` ranges.
     """
     table, rng, n_threads = _as_table(cases), generator(random_state), thread_count(n_jobs)
@@ -170,7 +170,7 @@ def _discretised(table: Table, weights: Floats, n_bins: int) -> tuple[Variables,
     if not 0 < len(kept) <= _MOST_VARIABLES:
         raise InputError(f"A network is learned from 1 to {_MOST_VARIABLES:,} columns of categories or numbers.")
     if left := [name for name in columns if name not in kept]:
-        cause = f"blank, text, dates, ids or over {_MOST_STATES} categories"
+        cause = f"blank, constant, text, dates, ids or over {_MOST_STATES} categories"
         warnings.warn(f"These columns are left out, being {cause}: {listed(left)}.", stacklevel=3)
     codes = np.array([own for _, own in kept.values()], np.int32)
     return Variables({name: tuple(states) for name, (states, _) in kept.items()}), codes

@@ -146,10 +146,14 @@ class BayesianNetwork:
             raise names.impossible(case)
         return {name: own[state] for name, own, state in zip(names.names, names.states, states, strict=True)}
 
-    def sample(self, n: int, random_state: Any = None, *, evidence: Evidence = None, n_jobs: int | None = None) -> Table:
+    def sample(
+        self, n: int, random_state: Any = None, *, evidence: Evidence = None, n_jobs: int | None = None
+    ) -> Table:
         """n independent cases, drawn parents first. Those that disagree with the evidence are drawn again."""
         names = self._variables
-        return as_cases(names, sampling.draw(self._net, names, names.case(evidence), n, random_state, thread_count(n_jobs)))
+        return as_cases(
+            names, sampling.draw(self._net, names, names.case(evidence), n, random_state, thread_count(n_jobs))
+        )
 
     def estimate(
         self,
@@ -229,7 +233,9 @@ class BayesianNetwork:
         return engine
 
 
-def read_network(path: str | os.PathLike[str], format: str | None = None, *, normalise: bool = False) -> BayesianNetwork:
+def read_network(
+    path: str | os.PathLike[str], format: str | None = None, *, normalise: bool = False
+) -> BayesianNetwork:
     """Read BIF, XMLBIF, Hugin or UAI, gzipped or not. `normalise` rescales rows that do not sum to 1."""
     name, nodes = formats.read(path, format)
     return BayesianNetwork(nodes, name, normalise=normalise)

@@ -70,7 +70,9 @@ class Variables:
     def by_state(self, numbers: Floats) -> dict[str, dict[str, float]]:
         """From a number for each state of each variable, end to end."""
         stream = iter(numbers.tolist())
-        return {name: dict(zip(states, stream, strict=False)) for name, states in zip(self.names, self.states, strict=True)}
+        return {
+            name: dict(zip(states, stream, strict=False)) for name, states in zip(self.names, self.states, strict=True)
+        }
 
     def subset(self, positions: Iterable[int]) -> dict[str, tuple[str, ...]]:
         return {self.names[at]: self.states[at] for at in positions}

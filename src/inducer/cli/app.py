@@ -7,6 +7,7 @@ import typer
 from inducer import __version__
 from inducer.cli.fit import fit
 from inducer.cli.inspect import inspect
+from inducer.cli.net import net
 from inducer.cli.theory import theory
 from inducer.cli.use import evaluate, explain, predict
 
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 for _command in (fit, predict, evaluate, explain, inspect):
     app.command()(_command)
+app.add_typer(net, name="net")
 app.add_typer(theory, name="theory")
 
 

@@ -97,7 +97,9 @@ def _gibbs_sweep(net: Families, case: Int32s, seed: int, codes: Codes, logs: Flo
                 logs[chain] += _log_given_parents(net, codes, variable, chain)
 
 
-def weighted_draws(net: Net, case: Int32s, n_cases: int, rng: np.random.Generator, n_threads: int) -> tuple[Codes, Floats]:
+def weighted_draws(
+    net: Net, case: Int32s, n_cases: int, rng: np.random.Generator, n_threads: int
+) -> tuple[Codes, Floats]:
     """Cases with the evidence held fixed, and the logarithms of their likelihood weights."""
     codes, logs, seed = np.empty((len(net), n_cases), np.int32), np.zeros(n_cases), _seed(rng)
     families, step = net.families, _BLOCK * max(1, _CELLS_PER_TASK // (_BLOCK * len(net)))

@@ -94,7 +94,9 @@ class Score:
         n_rows, n_states, totals = len(counts) * sizes, counts.shape[1], counts.sum(axis=1)
         if self._sample_size is None:
             fit = _x_log_x(counts).sum(axis=(0, 1)) - _x_log_x(totals).sum(axis=0)
-            return np.add.reduceat(fit, starts) - math.log(max(self.cases.weights.sum(), 1)) / 2 * n_rows * (n_states - 1)
+            return np.add.reduceat(fit, starts) - math.log(max(self.cases.weights.sum(), 1)) / 2 * n_rows * (
+                n_states - 1
+            )
         row = np.repeat(self._sample_size / n_rows, sizes.astype(np.int64))
         cells = (gammaln(counts + row / n_states) - gammaln(row / n_states)).sum(axis=(0, 1))
         return np.add.reduceat(cells + (gammaln(row) - gammaln(totals + row)).sum(axis=0), starts)
@@ -116,7 +118,7 @@ def hill_climb(
             best, lead, since = search.arcs.copy(), 0.0, 0
     parents = [() if variable in given else tuple(given) for variable in range(len(score.cases.sizes))]
     for child, variable in enumerate(variables):
-        parents[variable] += tuple(variables[parent] for parent in np.flatnonzero(best[:, child]))
+        parents[variable] += tuple(variables[parent] for parent in np.flatnonzero(best[:, child]).tolist())
     return parents
 
 

@@ -74,7 +74,7 @@ def _sweep(steps: Ints2, triples: Triples, cells: Floats, width: int, mode: int,
 
 @kernel
 def sweep(steps: Ints2, triples: Triples, cells: Floats, width: int, mode: int, backward: bool) -> None:
-    """Run the steps on cells[2, n, width]: forward to set the values in cells[0], or back for the slopes in cells[1]."""
+    """Run the steps on cells[2, n, width]: forward for the values in cells[0], or back for the slopes in cells[1]."""
     if mode == ONE:  # Each call is compiled for its own constants.
         _sweep(steps, triples, cells, 1, ONE, backward)
     elif mode == MANY:

@@ -10,7 +10,7 @@ from inducer._files import atomic_write
 from inducer.bayesnet.formats import bif, hugin, uai, xmlbif
 from inducer.bayesnet.nodes import Node
 from inducer.errors import InputError
-from inducer.table.formats.contents import load
+from inducer.table.formats.contents import as_utf8, stored, unpacked
 
 MODULES: dict[str, ModuleType] = {"bif": bif, "xmlbif": xmlbif, "net": hugin, "uai": uai}
 _KNOWN = (*MODULES, "dot", "svg")
@@ -37,11 +37,12 @@ def format_named_by(path: str | os.PathLike[str]) -> str:
 
 def load_text(path: str | os.PathLike[str]) -> tuple[str, str]:
     """A file's name and its text."""
+    contents = unpacked(stored(Path(path).expanduser()))
     try:
-        contents = load(Path(path).expanduser(), None)
-    except InputError as error:
-        raise InputError(str(error).partition(" Only delimited text")[0]) from None
-    return contents.name, re.sub(r"\r\n?", "\n", contents.text())
+        text = str(as_utf8(contents, None).data, "utf-8")
+    except InputError:
+        raise InputError(f"{contents.name} is not text in a known encoding. Save it as UTF-8.") from None
+    return contents.name, re.sub(r"\r\n?", "\n", text)
 
 
 def read(path: str | os.PathLike[str], format: str | None) -> tuple[str, list[Node]]:

@@ -67,7 +67,7 @@ def _identifiers(names: list[str]) -> dict[str, str]:
 
 
 def _attributes(tokens: Tokens) -> dict[str, list[str]]:
-    attributes = {}
+    attributes: dict[str, list[str]] = {}
     tokens.expect("{")
     while not tokens.accept("}"):
         attributes.update([_attribute(tokens)])

@@ -33,7 +33,9 @@ class Tokens:
         return Place(self._file, self._lines[self._at])
 
     def unexpected(self, wanted: str) -> InputError:
-        return self.place.error(f"Expected {wanted}, but {f'found {quoted(self.next)}' if self.next else 'the text ends'}.")
+        return self.place.error(
+            f"Expected {wanted}, but {f'found {quoted(self.next)}' if self.next else 'the text ends'}."
+        )
 
     def take(self, wanted: str = "more") -> str:
         if not self.next:
@@ -110,7 +112,9 @@ class Declarations:
 
     @staticmethod
     def _node(table: Node, states: tuple[str, ...]) -> Node:
-        return replace(table, states=states, place=replace(table.place, row_lines=table.place.row_lines[:: len(states)]))
+        return replace(
+            table, states=states, place=replace(table.place, row_lines=table.place.row_lines[:: len(states)])
+        )
 
 
 def in_quotes(text: str) -> str:

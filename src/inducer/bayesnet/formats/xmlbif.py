@@ -51,7 +51,9 @@ def read(file: str, text: str) -> tuple[str, list[Node]]:
         numbers, lines = tokens.numbers()
         if tokens.next:
             raise tokens.unexpected("a number")
-        found.table(definition.text("FOR"), definition.texts("GIVEN"), numbers, replace(definition.place, row_lines=lines))
+        found.table(
+            definition.text("FOR"), definition.texts("GIVEN"), numbers, replace(definition.place, row_lines=lines)
+        )
     return " ".join(network.texts("NAME")), found.nodes()
 
 
@@ -94,5 +96,7 @@ def _parse(file: str, text: str) -> _Element:
     try:
         parser.Parse(text, True)
     except expat.ExpatError as error:
-        raise Place(file, error.lineno).error(f"This is not well-formed XML: {expat.ErrorString(error.code)}.") from None
+        raise Place(file, error.lineno).error(
+            f"This is not well-formed XML: {expat.ErrorString(error.code)}."
+        ) from None
     return path[0]
