@@ -54,8 +54,8 @@ def _marginals(net: Any, peer: Any, share: float) -> tuple[float, float, float, 
         if row >= 4 and sum(map(sum, times)) > _SECONDS:
             break
     ours, other = np.mean(times, axis=0)
-    batch: pd.DataFrame = frame[: _BATCH if ours < 0.002 else max(len(times), 32)]
-    together = min(_timed(net.marginals_batch, batch)[0] for _ in range(2 if ours < 0.002 else 1))
+    batch: pd.DataFrame = frame[: _BATCH if ours < 0.01 else 32]
+    together = min(_timed(net.marginals_batch, batch)[0] for _ in range(2 if ours < 0.01 else 1))
     return ours, other / ours, other * len(batch) / together, difference
 
 

@@ -167,9 +167,10 @@ def test_under_a_low_limit_the_marginals_come_in_pieces():
 
 
 @pytest.mark.parametrize("form", [dict, pd.DataFrame, pl.DataFrame])
-def test_a_batch_takes_booleans_numbers_and_blanks(form):
-    found = disease().marginals_batch(form({"test": [1.0, None, 0.0, None], "ILL": [None, None, None, True]}))
-    assert_allclose(found["ill"][:, 0], [0.2085106383, 0.008, 0.00016 / (0.00016 + 0.992 * 0.97), 1])
+@pytest.mark.parametrize("n", [1, 100])
+def test_a_batch_takes_booleans_numbers_and_blanks(form, n):
+    found = disease().marginals_batch(form({"test": [1.0, None, 0.0, None] * n, "ILL": [None, None, None, True] * n}))
+    assert_allclose(found["ill"][:, 0], [0.2085106383, 0.008, 0.00016 / (0.00016 + 0.992 * 0.97), 1] * n)
 
 
 def test_a_state_called_none_is_no_blank():

@@ -18,10 +18,15 @@ from inducer.table.series import Series
 from inducer.table.table import Table
 from inducer.table.wording import Origin, listed
 
+_FEW_ROWS = 300  # up to which taking every cell from a frame is quicker than taking each column
+
 
 def encode_cases(variables: Variables, data: Any) -> tuple[Codes, Origin]:
     """Columns are matched by name, or by position if they have none. A blank or absent one is UNSEEN."""
     given = open_cases(data)
+    if given.rows is not None and given.shape[0] <= _FEW_ROWS:
+        columns = list(zip(*given.rows(), strict=True))
+        given = given._replace(column=lambda position: from_objects(columns[position]))
     codes = np.full((len(variables.names), given.shape[0]), UNSEEN, np.int32)
     for variable, position in enumerate(_positions(variables, given)):
         if position is not None:
