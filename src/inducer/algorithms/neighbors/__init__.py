@@ -1,0 +1,1 @@
+"""Exact nearest neighbours, and the votes and local fits that use them."""

@@ -1,0 +1,143 @@
+"""From lists of neighbours to answers: shares of a vote, means, and the nearest training rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from inducer._jit import ConstFloats, ConstInts, Floats, Floats2, Ints, Ints2, bundle, inline, kernel, unsigned
+from inducer.algorithms.casts import sums_by
+from inducer.algorithms.neighbors.found import ENOUGH, TIE, Found
+
+UNIFORM, INVERSE, GIVEN = range(3)  # how a neighbour's distance sets its pull
+
+
+@bundle
+class Ballots(NamedTuple):
+    """Point p casts ballots[starts[p] : starts[p + 1]]: one for each class among its rows, or one for their mean."""
+
+    masses: ConstFloats  # by point
+    starts: ConstInts
+    targets: ConstFloats
+    weights: ConstFloats
+    priors: ConstFloats  # each class's weight; empty for regression
+
+
+@bundle
+class LeftOut(NamedTuple):
+    """For each query, some weight of a training row that does not vote. Empty where all do."""
+
+    points: ConstInts
+    targets: ConstFloats
+    weights: ConstFloats
+
+
+NOBODY = LeftOut(np.empty(0, np.int64), np.empty(0), np.empty(0))
+
+
+def cast_ballots(point_of: Ints, n_points: int, targets: Floats, weights: Floats, n_classes: int) -> Ballots:
+    priors = sums_by(targets.astype(np.intp), weights, n_classes) if n_classes else np.empty(0)
+    if n_points == len(point_of):
+        return Ballots(weights, np.arange(n_points + 1), targets, weights, priors)
+    masses = sums_by(point_of, weights, n_points)
+    if not n_classes:
+        return Ballots(
+            masses, np.arange(n_points + 1), sums_by(point_of, weights * targets, n_points) / masses, masses, priors
+        )
+    pairs, pair_of = np.unique(point_of * n_classes + targets.astype(np.int64), return_inverse=True)
+    starts = np.concatenate([[0], np.bincount(pairs // n_classes).cumsum()])
+    return Ballots(
+        masses, starts, (pairs % n_classes).astype(np.float64), sums_by(pair_of, weights, len(pairs)), priors
+    )
+
+
+@inline
+def _share_out(sums: Floats, nearest: Floats, priors: ConstFloats, out: Floats) -> None:
+    """A tied vote goes to the class with the nearest row, then to the commoner, whose share gains a last digit."""
+    everything, most, winner = 0.0, 0.0, -1
+    for label in range(len(out)):
+        everything, most = everything + sums[label], max(most, sums[label])
+    for label in range(len(out)):
+        out[label] = sums[label] / everything
+    n_tied = 0
+    for label in range(len(out)):
+        if sums[label] * TIE >= most:
+            n_tied += 1
+            if winner < 0 or nearest[label] * TIE < nearest[winner] or (nearest[label] <= nearest[winner] * TIE and priors[label] > priors[winner] * TIE):
+                winner = label
+    if n_tied > 1:
+        out[winner] = most / everything * (1 + 2.0**-52)
+
+
+@kernel
+def vote(
+    found: Found,
+    ks: ConstFloats,
+    ballots: Ballots,
+    rule: int,
+    pulls: Floats,
+    absent: LeftOut,
+    out: Floats2,
+    scratch: Floats2,
+) -> None:
+    """out[query, k * outputs] for rising ks. The lists must be sorted, unless the one k is infinite and takes them whole.
+
+    A neighbour counts its weight times its pull: 1, 1 / distance, or pulls[entry]. scratch is [2, outputs].
+    """
+    sums, nearest, n_classes = scratch[0], scratch[1], len(ballots.priors)
+    for query in range(len(out)):
+        at, end = found.starts[query], found.starts[query + 1]
+        own, taken = (absent.points[query], absent.weights[query]) if len(absent.points) else (-1, 0.0)
+        closest, held, last, pulled = np.inf, 0.0, -1.0, 0.0
+        for entry in range(at, end if rule == INVERSE else at):
+            if found.points[entry] != own or ballots.masses[own] > taken * TIE:
+                closest = min(closest, found.distances[entry])
+        for label in range(len(sums)):
+            sums[label], nearest[label] = 0.0, np.inf
+        for step in range(len(ks)):
+            while at < end and (held < ks[step] * ENOUGH or found.distances[unsigned(at)] <= last):
+                point, distance = found.points[unsigned(at)], found.distances[unsigned(at)]
+                pull = (
+                    1.0
+                    if rule == UNIFORM
+                    else pulls[at]
+                    if rule == GIVEN
+                    else closest / distance
+                    if distance > closest
+                    else 1.0
+                )
+                at += 1
+                if point == own and ballots.masses[own] <= taken * TIE:
+                    continue
+                if held < ks[step] * ENOUGH:
+                    last = distance * TIE
+                for ballot in range(ballots.starts[unsigned(point)], ballots.starts[unsigned(point + 1)]):
+                    target, weight = ballots.targets[unsigned(ballot)], ballots.weights[unsigned(ballot)]
+                    if point == own and (not n_classes or target == absent.targets[query]):
+                        weight -= taken
+                        target += (target - absent.targets[query]) * taken / weight if not n_classes else 0.0
+                    held, pulled, label = held + weight, pulled + pull * weight, int(target) if n_classes else 0
+                    sums[unsigned(label)] += pull * weight * (1.0 if n_classes else target)
+                    nearest[unsigned(label)] = min(nearest[unsigned(label)], distance if weight > 0 else np.inf)
+            if n_classes:
+                _share_out(sums, nearest, ballots.priors, out[query, step * n_classes : (step + 1) * n_classes])
+            else:
+                out[query, step] = sums[0] / pulled
+
+
+@kernel
+def list_rows(
+    found: Found, starts: ConstInts, members: ConstInts, own: ConstInts, rows: Ints2, distances: Floats2
+) -> None:
+    """rows[query, k] and their distances, from sorted lists. Point p stands for members[starts[p] : starts[p + 1]].
+
+    Row own[query] is passed over, unless `own` is empty.
+    """
+    for query in range(len(rows)):
+        count = 0
+        for entry in range(found.starts[query], found.starts[query + 1]):
+            at, end = starts[found.points[entry]], starts[found.points[entry] + 1]
+            while at < end and count < rows.shape[1]:
+                if not len(own) or members[at] != own[query]:
+                    rows[query, count], distances[query, count] = members[at], found.distances[entry]
+                    count += 1
+                at += 1
