@@ -87,7 +87,7 @@ class LocallyWeightedRegressor(Regressor, NeighborModel):
 
     def _surface(self) -> tuple[Surface, int]:
         """And the most terms that a fit may have."""
-        space, (_, ballots, _, points) = self.space_, self._lookup()
+        space, (_, ballots, _, points, _) = self.space_, self._lookup()
         design = space.design
         matters = np.bincount(space.features, space.weights)[design.feature] > 0
         columns = np.ascontiguousarray(design.expand(points)), ballots.targets, ballots.masses
@@ -96,7 +96,6 @@ class LocallyWeightedRegressor(Regressor, NeighborModel):
         return surface, self._n_terms(surface.degree)
 
     def _outputs(self, X: Matrix) -> Floats2:
-        index, ballots, _, _ = self._lookup()
         (surface, n_terms), outputs = self._derived("surface", self._surface), np.empty((len(X), 1))
 
         def use(rows: Rows, count: int, found: Found) -> None:
@@ -108,7 +107,7 @@ class LocallyWeightedRegressor(Regressor, NeighborModel):
         radius = surface.bandwidth * (_GAUSSIAN_REACH if KERNELS[surface.kernel] == "gaussian" else 1)
         k = _ANY_WEIGHT if radius else self.n_neighbors_  # beyond the radius, the nearest rows answer
         most = 1 + _PRODUCTS_AT_ONCE // ((n_terms + 1) ** 2 * (self.n_neighbors_ + 4 * n_terms))
-        self._search(X, index.question(ballots.masses, k, radius), use, most)
+        self._search(X, self._lookup().question(k, radius), use, most)
         return outputs
 
     def _facts(self) -> dict[str, Cell]:

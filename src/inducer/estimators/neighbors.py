@@ -68,15 +68,15 @@ class _KNeighbors(NeighborModel):
 
     def _leave_one_out(self, ks: Floats) -> Floats:
         """The score for each k. A heavy row stands for several, of which one is left out."""
-        rows, (index, ballots, point_of, _) = self.rows_, self._lookup()
+        rows, lookup = self.rows_, self._lookup()
 
         def use(part: Rows, count: int, found: Found) -> Floats:
             targets, weights = rows.targets[part], rows.weights[part]
-            outputs = self._vote(found, count, ks, LeftOut(point_of[part], targets, np.minimum(weights, 1)))
+            outputs = self._vote(found, count, ks, LeftOut(lookup.point_of[part], targets, np.minimum(weights, 1)))
             losses = self._losses(outputs.reshape(count, len(ks), -1), targets[:, None])
             return (weights[:, None] * losses).sum(axis=0)
 
-        X, question = rows.encoded(self.schema_.n_features), index.question(ballots.masses, ks[-1] + 1)
+        X, question = rows.encoded(self.schema_.n_features), lookup.question(ks[-1] + 1)
         losses = self._search(X, question, use, 1 + _OUTPUTS_AT_ONCE // (len(ks) * self._n_outputs))
         return 1 - np.sum(losses, axis=0) / rows.weights.sum() / self._loss_unit()
 
@@ -92,13 +92,12 @@ class _KNeighbors(NeighborModel):
         return self._answer(X, self.n_neighbors_, _WHOLE_LIST)
 
     def _answer(self, X: Encoded, widest: int, ks: Floats) -> Floats2:
-        index, ballots, _, _ = self._lookup()
         outputs = np.empty((len(X), len(ks) * self._n_outputs))
 
         def use(rows: Rows, count: int, found: Found) -> None:
             outputs[rows] = self._vote(found, count, ks, NOBODY)
 
-        self._search(X, index.question(ballots.masses, widest), use)
+        self._search(X, self._lookup().question(widest), use)
         return outputs
 
     def _vote(self, found: Found, count: int, ks: Floats, absent: LeftOut) -> Floats2:

@@ -35,6 +35,10 @@ class Lookup(NamedTuple):
     ballots: Ballots
     point_of: Ints  # by row
     points: Encoded
+    masses: Floats  # as a Question takes them
+
+    def question(self, k: float, radius: float = 0.0) -> Question:
+        return self.index.question(self.masses, k, radius)
 
 
 class NeighborModel(Estimator):
@@ -144,7 +148,7 @@ class NeighborModel(Estimator):
         return derived[name]
 
     def _lookup(self) -> Lookup:
-        return self._derived("lookup", self._build_lookup)
+        return self.rows_.derived.get("lookup") or self._derived("lookup", self._build_lookup)
 
     def _build_lookup(self) -> Lookup:
         rows, space, n_threads = self.rows_, self.space_, self._n_threads
@@ -160,7 +164,7 @@ class NeighborModel(Estimator):
             )
         else:
             index = build_index(points, space.metric(), self.algorithm, self.n_neighbors_, n_threads)
-        return Lookup(index, ballots, point_of, X)
+        return Lookup(index, ballots, point_of, X, ballots.masses if (ballots.masses != 1).any() else np.empty(0))
 
     def _search(
         self, X: Encoded, question: Question, use: Callable[[Rows, int, Found], _Result], most: int = MOST_QUERIES
@@ -178,7 +182,7 @@ class NeighborModel(Estimator):
         return results
 
     def _list_rows(self, X: Encoded, count: int, skip_own: bool) -> tuple[Any, Any]:
-        index, _, point_of, _ = self._lookup()
+        index, _, point_of, *_ = self._lookup()
         starts, members, sizes = self._derived("members", partial(_members, point_of))
         distances, nearest = np.empty((len(X), count)), np.empty((len(X), count), np.int64)
         own = np.arange(len(X) * skip_own)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inducer._jit import Int32s, Ints, Uint64s, array, kernel, unsigned
+from inducer._simd import prefetch
 
 _Bits2 = Annotated[NDArray[np.uint64], array(np.uint64, 2, readonly=True)]
 _ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
@@ -43,6 +44,7 @@ def _number_rows(rows: _Bits2, slots: Int32s, hashes: Uint64s, point_of: Ints, f
         hashes[row] = code * _ODD
     count, mask = 0, unsigned(len(slots) - 1)
     for row in range(len(rows)):
+        prefetch(slots, (hashes[min(row + 16, len(rows) - 1)] >> _HALF) & mask)
         slot = (hashes[row] >> _HALF) & mask
         while slots[slot]:
             other = unsigned(slots[slot] - 1)

@@ -19,7 +19,7 @@ _SPARE = 1 << 15
 class Question(NamedTuple):
     """The nearest points whose masses reach k, all that tie with the last of them, and all within the radius."""
 
-    masses: ConstFloats
+    masses: ConstFloats  # or empty where each is 1, which spares a cache miss
     k: float
     radius: float  # reduced
 
@@ -54,6 +54,11 @@ class Room(NamedTuple):
         size = n_points + _SPARE
         found = Found(np.zeros(MOST_QUERIES + 1, np.int64), np.empty(size, np.int64), np.empty(size))
         return Room(found, Heap(np.empty(n_points), np.empty(n_points)), np.zeros(width + PADDING), np.empty(width))
+
+
+@inline
+def mass_of(point: int, question: Question) -> float:
+    return question.masses[unsigned(point)] if len(question.masses) else 1.0
 
 
 @inline
@@ -139,7 +144,7 @@ def choose(found: Found, query: int, end: int, question: Question, metric: Metri
     """End a query's list, which up to `end` holds candidates at their exact reduced distances."""
     size, held = 0, 0.0
     for at in range(found.starts[query], end):
-        mass = question.masses[unsigned(found.points[unsigned(at)])]
+        mass = mass_of(found.points[unsigned(at)], question)
         size, held = admit(heap, 0, size, held, found.distances[unsigned(at)], mass, question.k)
     close_list(found, query, end, reach(heap.keys[0], question, metric), metric)
 

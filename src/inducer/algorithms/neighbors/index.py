@@ -16,7 +16,7 @@ from inducer.algorithms.neighbors.screen import Block, build_screen, search_scre
 
 _Result = TypeVar("_Result")
 Rows = slice | Ints  # some of the queries
-_PROBES = 16
+_PROBES = 10
 
 
 class Index:
@@ -162,8 +162,8 @@ def build_index(points: Any, metric: Metric, algorithm: str, k: float, n_threads
     if metric.kind != SQUARES or algorithm.endswith("tree") or (algorithm == "auto" and width <= 4):
         return TreeIndex(points, metric, n_threads)
     if algorithm == "auto" and n_points >= min(16_000, 250 * width):
-        tree, question = TreeIndex(points, metric, n_threads), Question(np.ones(n_points), k + 1.0, 0.0)
-        n_leaves = tree.leaves_per_query(points[:: n_points // _PROBES].copy(), question)
+        tree, question = TreeIndex(points, metric, n_threads), Question(np.empty(0), k + 1.0, 0.0)
+        n_leaves = tree.leaves_per_query(points[:: n_points // _PROBES + 1].copy(), question)
         # Rough processor cycles for one query.
         if n_leaves * (120 + 12 * width) < n_points * (width + 6) / 56 + 600 * k:
             return tree

@@ -29,10 +29,11 @@ from inducer.algorithms.neighbors.found import (
     admit,
     close_list,
     has_room,
+    mass_of,
     reach,
 )
-from inducer.algorithms.neighbors.kdtree import CHILD, COUNT, LEAF, START, KdTree
-from inducer.algorithms.neighbors.metric import FAR, LARGEST, POWER, SUM, Metric, combined
+from inducer.algorithms.neighbors.kdtree import CHILD, COLUMN, COUNT, LEAF, START, KdTree
+from inducer.algorithms.neighbors.metric import FAR, LARGEST, MIXED, POWER, SUM, Metric, combined
 
 _Leaf = Annotated[Any, Vector(types.float64, LEAF)]
 _LANES = np.arange(float(LEAF))
@@ -76,6 +77,21 @@ def _to_leaf(tree: KdTree, start: int, count: int, query: Floats, width: int, me
     return where(load(_LANES, 0, LEAF) < count, lower(sums, splat(FAR, LEAF)), splat(np.inf, LEAF))
 
 
+@inline
+def _go_home(tree: KdTree, query: Floats, metric: Metric, stack: Floats) -> int:
+    """Stack the query's own leaf on the branches passed on the way. Their cuts bound them, sooner than boxes would."""
+    node, depth = 0, 0
+    while metric.kind != MIXED and tree.nodes[unsigned(node), CHILD]:  # a cut says nothing about a gap
+        child, column = np.int64(tree.nodes[unsigned(node), CHILD]), unsigned(tree.nodes[unsigned(node), COLUMN])
+        right = query[column] >= tree.cuts[unsigned(node)]
+        gap = abs(query[column] - tree.cuts[unsigned(node)]) * metric.factors[column]
+        bound = min(gap * gap if metric.kind <= POWER else gap, FAR) if gap == gap else 0.0
+        stack[unsigned(depth)], stack[unsigned(depth + 1)] = child + 1 - right, bound
+        node, depth = child + right, depth + 2
+    stack[unsigned(depth)], stack[unsigned(depth + 1)] = node, 0.0
+    return depth + 2
+
+
 @kernel
 def search_tree(
     tree: KdTree,
@@ -101,7 +117,7 @@ def search_tree(
         for column in range(width):
             query[column] = queries[row, column]
         size, held, limit, end = 0, 0.0, NO_LIMIT, found.starts[row]
-        stack[0], stack[1], depth = 0.0, 0.0, 2
+        depth = _go_home(tree, query, metric, stack)
         while depth:
             depth -= 2
             node, bound, loose = int(stack[unsigned(depth)]), stack[unsigned(depth + 1)], min(limit * stretch, NO_LIMIT)
@@ -128,7 +144,7 @@ def search_tree(
                 point = tree.order[unsigned(start + at)]
                 found.points[unsigned(end)], found.distances[unsigned(end)] = point, distance
                 end += 1
-                size, held = admit(heap, 0, size, held, distance, question.masses[unsigned(point)], question.k)
+                size, held = admit(heap, 0, size, held, distance, mass_of(point, question), question.k)
                 limit = reach(heap.keys[0], question, metric) if held >= question.k else NO_LIMIT
         close_list(found, row, end, limit, metric)
     return len(queries), n_leaves

@@ -18,7 +18,7 @@ _CELLS_PER_BRANCH = 1 << 16  # a branch is one task, and its rows stay in the ca
 @bundle
 class KdTree(NamedTuple):
     nodes: Int32s2
-    cuts: Floats  # only to find a query's home leaf; searches rely on the boxes
+    cuts: Floats  # values below go to the first child; NaN where the points were simply halved
     order: Int32s  # the points, leaf by leaf
     leaves: Floats  # from START * width: [width, COUNT]
     boxes: Floats  # [nodes, low and high, width]; unbounded in a column where a point has a gap
@@ -93,7 +93,7 @@ def _grow(points: ConstFloats2, units: ConstFloats, largest: int, order: Int32s,
                 order[unsigned(at)], order[unsigned(middle)] = order[unsigned(middle)], point
                 middle += points[unsigned(point), unsigned(column)] < cut
             if middle == start or middle == start + count:
-                middle = start + count // 2
+                middle, cut = start + count // 2, np.nan
             nodes[node, CHILD], nodes[node, COLUMN], cuts[node] = n_nodes, column, cut
             nodes[n_nodes, START], nodes[n_nodes, COUNT], nodes[n_nodes, CHILD] = start, middle - start, 0
             nodes[n_nodes + 1, START], nodes[n_nodes + 1, COUNT] = middle, start + count - middle

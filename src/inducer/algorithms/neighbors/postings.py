@@ -20,6 +20,7 @@ from inducer.algorithms.neighbors.found import (
     choose,
     has_room,
     keep_within,
+    mass_of,
     reach,
 )
 from inducer.algorithms.neighbors.metric import FAR, LARGEST, POWER, SQUARES, Metric, combined
@@ -119,7 +120,7 @@ def search_postings(
                 low, high = (estimate - margin, estimate + margin) if both < FAR else (0.0, FAR)
                 found.points[unsigned(end)], found.distances[unsigned(end)] = point, low
                 end += 1
-                size, held = admit(heap, 0, size, held, high, question.masses[point], question.k)
+                size, held = admit(heap, 0, size, held, high, mass_of(point, question), question.k)
                 limit = reach(heap.keys[0], question, metric) if held >= question.k else NO_LIMIT
         end = keep_within(found, found.starts[row], end, limit)
         for at in range(found.starts[row], end):

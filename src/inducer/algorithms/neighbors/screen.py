@@ -32,14 +32,20 @@ from inducer._simd import (
     bit_length,
     convert,
     every,
+    first_true,
+    greatest,
+    half,
+    higher,
     load,
     load_part,
     multiply_add,
+    prefetch,
     reinterpret,
     splat,
     store,
     total,
     true_bits,
+    where,
 )
 from inducer._threads import parallel_map
 from inducer.algorithms.neighbors.found import (
@@ -52,6 +58,7 @@ from inducer.algorithms.neighbors.found import (
     choose,
     has_room,
     keep_within,
+    mass_of,
     reach,
 )
 from inducer.algorithms.neighbors.metric import FAR, PADDING, Metric
@@ -64,6 +71,7 @@ _BALL = 32000.0  # so that no sum overflows 32 bits
 _ALL, _NONE = -2_000_000_000, 2**31 - 1  # thresholds
 _LONGEST_LOG = 4100
 _CELLS_PER_TASK = 1 << 17
+_LANES = np.arange(_TILE, dtype=np.int32)
 _Sums = Annotated[Any, Vector(types.int32, _TILE)]
 
 
@@ -146,12 +154,16 @@ def _round(rows: ConstFloats2, row: int, screen: Screen, words: Int32s2, to: int
 @kernel
 def _fill_tiles(screen: Screen, first: int, end: int, words: Int32s2) -> None:
     """Write tiles[first:end]. Places past the last point pass no threshold."""
+    width = screen.points.shape[1]
     for place in range(first * _TILE, end * _TILE):
         tile, at, real = screen.tiles[place // _TILE], place % _TILE, place < len(screen.order)
         for pair in range(words.shape[1]):
             words[0, pair] = 0
         tile[at] = -_NONE
         if real:
+            ahead = screen.order[min(place + 4, len(screen.order) - 1)] * width
+            for cell in range(0, min(width + 7, 64), 8):
+                prefetch(screen.points, ahead + cell)
             length, inside = _round(screen.points, screen.order[place], screen, words, 0)
             tile[at], screen.inside[place] = -(int(length) // 2), inside
         for pair in range(len(tile) // _TILE - 1):
@@ -167,10 +179,17 @@ def _pair_products(cells: _Sums, word: Annotated[int, types.int32]) -> _Sums:
     return every(products, 0, 2) + every(products, 1, 2)
 
 
+@inline
+def _passes(sums: _Sums, threshold: int) -> int:
+    pairs = higher(half(sums, 0), half(sums, 1))
+    return int(true_bits(higher(half(pairs, 0), half(pairs, 1)) >= threshold) != 0)
+
+
 @subroutine
 def _scan(screen: Screen, block: Block, n_queries: int, room: int, question: Question, metric: Metric) -> None:
     """Log each query's candidates. A sum is query . point - |point|^2 / 2, so the larger, the nearer."""
     tiles, words, thresholds, size = screen.tiles, block.words, block.thresholds, screen.tiles.shape[1]
+    least_bound = math.sqrt(reach(0.0, question, metric)) * screen.zoom
     for tile in range(len(tiles)):
         for first in range(0, n_queries, 4):
             a = b = c = d = load(tiles, tile * size, _TILE)
@@ -180,48 +199,47 @@ def _scan(screen: Screen, block: Block, n_queries: int, room: int, question: Que
                 b = b + _pair_products(cells, words[unsigned(first + 1), pair])
                 c = c + _pair_products(cells, words[unsigned(first + 2), pair])
                 d = d + _pair_products(cells, words[unsigned(first + 3), pair])
-            passed = (a >= thresholds[unsigned(first)]) | (b >= thresholds[unsigned(first + 1)])
-            if true_bits(passed | (c >= thresholds[unsigned(first + 2)]) | (d >= thresholds[unsigned(first + 3)])):
+            passed = _passes(a, thresholds[unsigned(first)]) | _passes(b, thresholds[unsigned(first + 1)]) << 1
+            passed |= (
+                _passes(c, thresholds[unsigned(first + 2)]) << 2 | _passes(d, thresholds[unsigned(first + 3)]) << 3
+            )
+            if passed:
                 store(block.sums, 0, a)
                 store(block.sums, _TILE, b)
                 store(block.sums, 2 * _TILE, c)
                 store(block.sums, 3 * _TILE, d)
-                _log_tile(screen, block, tile, first, room, question, metric)
+                while passed:
+                    number = bit_length(passed) - 1
+                    _log_tile(screen, block, tile, first + number, room, question, least_bound)
+                    passed ^= 1 << number
 
 
-@subroutine
+@inline
 def _log_tile(
-    screen: Screen, block: Block, tile: int, first: int, room: int, question: Question, metric: Metric
+    screen: Screen, block: Block, tile: int, query: int, room: int, question: Question, least_bound: float
 ) -> None:
-    """Log the points that pass the thresholds of four queries, and tighten those."""
-    error, log = math.sqrt(screen.points.shape[1]) + 0.01, block.log
-    for number in range(4):
-        query, base = unsigned(first + number), (first + number) * room
-        sums = load(block.sums, number * _TILE, _TILE)
-        waiting = true_bits(sums >= block.thresholds[query])
-        while waiting:
-            at = bit_length(waiting) - 1
-            place, distance = (
-                unsigned(tile * _TILE + at),
-                block.lengths[query] - 2.0 * block.sums[unsigned(number * _TILE + at)],
-            )
-            point, count = screen.order[place], block.counts[query]
-            log.points[unsigned(base + count)], log.distances[unsigned(base + count)] = point, distance
-            if screen.inside[place]:
-                mass = question.masses[unsigned(point)]
-                size, held = admit(block.heap, base, block.sizes[query], block.held[query], distance, mass, question.k)
-                block.sizes[query], block.held[query] = size, held
-                if held >= question.k:  # halving the lengths may have taken 1 from a squared distance
-                    kth = (math.sqrt(block.heap.keys[unsigned(base)] + 1) + error) / screen.zoom
-                    bound = math.sqrt(reach(kth * kth, question, metric)) * screen.zoom + error
-                    block.bounds[query] = bound * bound
-                    block.thresholds[query] = int(max((block.lengths[query] - bound * bound) / 2 - 1, _ALL))
-            block.counts[query] = count + 1
-            if count + 1 == room:
-                block.counts[query] = keep_within(log, base, base + room, block.bounds[query]) - base
-                if 4 * block.counts[query] > 3 * room:
-                    block.counts[query], block.thresholds[query] = -1, _NONE
-            waiting = (waiting ^ (1 << at)) & true_bits(sums >= block.thresholds[query])
+    """Log the points that pass a query's threshold, nearest first, and tighten it."""
+    error = math.sqrt(screen.points.shape[1]) + 0.01  # the last covers float rounding, and the tolerance for ties
+    own, base, sums = unsigned(query), query * room, load(block.sums, query % 4 * _TILE, _TILE)
+    count, size, held, best = block.counts[own], block.sizes[own], block.held[own], greatest(sums)
+    while best >= block.thresholds[own]:
+        at = first_true(sums == best)
+        place, distance = unsigned(tile * _TILE + at), block.lengths[own] - 2.0 * best
+        sums = where(load(_LANES, 0, _TILE) == at, splat(np.int32(-_NONE), _TILE), sums)
+        point, best = screen.order[place], greatest(sums)
+        block.log.points[unsigned(base + count)], block.log.distances[unsigned(base + count)] = point, distance
+        count += 1
+        if screen.inside[place]:
+            size, held = admit(block.heap, base, size, held, distance, mass_of(point, question), question.k)
+            if held >= question.k:  # halving the lengths may have taken 1 from a squared distance
+                bound = max(math.sqrt(block.heap.keys[unsigned(base)] + 1) + error, least_bound) + error
+                block.bounds[own] = bound * bound
+                block.thresholds[own] = int(max((block.lengths[own] - bound * bound) / 2 - 1, _ALL))
+        if count == room:
+            count = keep_within(block.log, base, base + room, block.bounds[own]) - base
+            if 4 * count > 3 * room:
+                count, block.thresholds[own] = -1, _NONE
+    block.counts[own], block.sizes[own], block.held[own] = count, size, held
 
 
 @inline

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inducer._jit import ConstFloats, ConstInts, Floats, Floats2, Ints, Ints2, bundle, inline, kernel, unsigned
+from inducer._simd import prefetch
 from inducer.algorithms.casts import sums_by
 from inducer.algorithms.neighbors.found import ENOUGH, TIE, Found
 
@@ -16,7 +17,7 @@ class Ballots(NamedTuple):
     """Point p casts ballots[starts[p] : starts[p + 1]]: one for each class among its rows, or one for their mean."""
 
     masses: ConstFloats  # by point
-    starts: ConstInts
+    starts: ConstInts  # not read if each point casts one
     targets: ConstFloats
     weights: ConstFloats
     priors: ConstFloats  # each class's weight; empty for regression
@@ -31,23 +32,29 @@ class LeftOut(NamedTuple):
     weights: ConstFloats
 
 
+_ONE_EACH = np.empty(0, np.int64)
 NOBODY = LeftOut(np.empty(0, np.int64), np.empty(0), np.empty(0))
 
 
 def cast_ballots(point_of: Ints, n_points: int, targets: Floats, weights: Floats, n_classes: int) -> Ballots:
     priors = sums_by(targets.astype(np.intp), weights, n_classes) if n_classes else np.empty(0)
     if n_points == len(point_of):
-        return Ballots(weights, np.arange(n_points + 1), targets, weights, priors)
+        return Ballots(weights, _ONE_EACH, targets, weights, priors)
     masses = sums_by(point_of, weights, n_points)
     if not n_classes:
-        return Ballots(
-            masses, np.arange(n_points + 1), sums_by(point_of, weights * targets, n_points) / masses, masses, priors
-        )
+        return Ballots(masses, _ONE_EACH, sums_by(point_of, weights * targets, n_points) / masses, masses, priors)
     pairs, pair_of = np.unique(point_of * n_classes + targets.astype(np.int64), return_inverse=True)
     starts = np.concatenate([[0], np.bincount(pairs // n_classes).cumsum()])
     return Ballots(
         masses, starts, (pairs % n_classes).astype(np.float64), sums_by(pair_of, weights, len(pairs)), priors
     )
+
+
+@inline
+def _ballots_of(point: int, ballots: Ballots) -> tuple[int, int]:
+    if len(ballots.targets) == len(ballots.masses):
+        return point, point + 1
+    return ballots.starts[unsigned(point)], ballots.starts[unsigned(point + 1)]
 
 
 @inline
@@ -62,7 +69,11 @@ def _share_out(sums: Floats, nearest: Floats, priors: ConstFloats, out: Floats) 
     for label in range(len(out)):
         if sums[label] * TIE >= most:
             n_tied += 1
-            if winner < 0 or nearest[label] * TIE < nearest[winner] or (nearest[label] <= nearest[winner] * TIE and priors[label] > priors[winner] * TIE):
+            if (
+                winner < 0
+                or nearest[label] * TIE < nearest[winner]
+                or (nearest[label] <= nearest[winner] * TIE and priors[label] > priors[winner] * TIE)
+            ):
                 winner = label
     if n_tied > 1:
         out[winner] = most / everything * (1 + 2.0**-52)
@@ -79,12 +90,15 @@ def vote(
     out: Floats2,
     scratch: Floats2,
 ) -> None:
-    """out[query, k * outputs] for rising ks. The lists must be sorted, unless the one k is infinite and takes them whole.
+    """out[query, k * outputs] for rising ks. The lists must be sorted, unless the only k is infinite.
 
     A neighbour counts its weight times its pull: 1, 1 / distance, or pulls[entry]. scratch is [2, outputs].
     """
     sums, nearest, n_classes = scratch[0], scratch[1], len(ballots.priors)
     for query in range(len(out)):
+        for entry in range(found.starts[min(query + 4, len(out))], found.starts[min(query + 5, len(out))]):
+            prefetch(ballots.targets, _ballots_of(found.points[unsigned(entry)], ballots)[0])
+            prefetch(ballots.weights, _ballots_of(found.points[unsigned(entry)], ballots)[0])
         at, end = found.starts[query], found.starts[query + 1]
         own, taken = (absent.points[query], absent.weights[query]) if len(absent.points) else (-1, 0.0)
         closest, held, last, pulled = np.inf, 0.0, -1.0, 0.0
@@ -96,21 +110,16 @@ def vote(
         for step in range(len(ks)):
             while at < end and (held < ks[step] * ENOUGH or found.distances[unsigned(at)] <= last):
                 point, distance = found.points[unsigned(at)], found.distances[unsigned(at)]
-                pull = (
-                    1.0
-                    if rule == UNIFORM
-                    else pulls[at]
-                    if rule == GIVEN
-                    else closest / distance
-                    if distance > closest
-                    else 1.0
-                )
+                pull = pulls[unsigned(at)] if rule == GIVEN else 1.0
+                if rule == INVERSE and distance > closest:
+                    pull = closest / distance
                 at += 1
                 if point == own and ballots.masses[own] <= taken * TIE:
                     continue
                 if held < ks[step] * ENOUGH:
                     last = distance * TIE
-                for ballot in range(ballots.starts[unsigned(point)], ballots.starts[unsigned(point + 1)]):
+                first, stop = _ballots_of(point, ballots)
+                for ballot in range(first, stop):
                     target, weight = ballots.targets[unsigned(ballot)], ballots.weights[unsigned(ballot)]
                     if point == own and (not n_classes or target == absent.targets[query]):
                         weight -= taken
