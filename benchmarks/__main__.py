@@ -8,7 +8,7 @@ from importlib.metadata import distributions
 
 from benchmarks.measure import Options
 
-FAMILIES = ("trees", "adaboost", "boosting", "defaults", "naive_bayes")
+FAMILIES = ("trees", "adaboost", "boosting", "defaults", "naive_bayes", "auto")
 PACKAGES = {"numba", "numpy", "scikit-learn", "scikit-learn-intelex", "lightgbm", "xgboost", "catboost"}
 
 

@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from inducer.auto import AutoClassifier as AutoClassifier
+    from inducer.auto import AutoRegressor as AutoRegressor
     from inducer.errors import InputError as InputError
     from inducer.estimators.adaboost import AdaBoostClassifier as AdaBoostClassifier
     from inducer.estimators.adaboost import AdaBoostRegressor as AdaBoostRegressor
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "auto": ["AutoClassifier", "AutoRegressor"],
     "errors": ["InputError"],
     "estimators.boosting": ["GradientBoostingClassifier", "GradientBoostingRegressor"],
     "estimators.adaboost": ["AdaBoostClassifier", "AdaBoostRegressor"],

@@ -6,13 +6,16 @@ the GIL, run from a plain pool, survive both.
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import count
 from typing import Any, TypeVar
 
 import joblib
+
+from inducer._jit import working_time
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -22,7 +25,12 @@ class _Abandoned(BaseException):
     """Ends a thread's share of a job that failed or was interrupted elsewhere."""
 
 
+class OutOfTime(BaseException):
+    """The time limit has passed. Like Ctrl-C, it is not a learner's failure."""
+
+
 class _Local(threading.local):
+    deadline: float | None = None
     abandoned: threading.Event | None = None  # set while this thread works on a job
 
 
@@ -58,21 +66,46 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def checkpoint() -> None:
-    """Call between kernels in a long task, so that Ctrl-C stops every thread soon."""
+    """Call between kernels in a long task, so that Ctrl-C or a time limit stops every thread soon."""
     if _local.abandoned is not None and _local.abandoned.is_set():
         raise _Abandoned
+    if _local.deadline is not None and working_time() > _local.deadline:
+        raise OutOfTime
+
+
+@contextmanager
+def time_limit(deadline: float | None) -> Iterator[None]:
+    """Checkpoints raise OutOfTime once `working_time` is past the deadline."""
+    earlier, _local.deadline = _local.deadline, deadline
+    try:
+        yield
+    finally:
+        _local.deadline = earlier
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For work that is already one of several jobs running side by side."""
+    earlier, _local.abandoned = _local.abandoned, threading.Event()
+    try:
+        yield
+    finally:
+        _local.abandoned = earlier
 
 
 def parallel_map(task: Callable[[_Item, int], _Result], items: Sequence[_Item], n_threads: int) -> list[_Result]:
     """`task(item, worker)` for each item, in order. `worker` < n_threads tells the threads' scratch memory apart."""
     n_threads = min(n_threads, len(items))
-    if n_threads <= 1 or _local.abandoned is not None:
-        return [task(item, 0) for item in items]
     results: list[Any] = [None] * len(items)
-    tickets, abandoned = count(), threading.Event()
+    if n_threads <= 1 or _local.abandoned is not None:
+        for ticket, item in enumerate(items):
+            checkpoint()
+            results[ticket] = task(item, 0)
+        return results
+    tickets, abandoned, deadline = count(), threading.Event(), _local.deadline
 
     def work(worker: int) -> None:
-        _local.abandoned = abandoned
+        _local.abandoned, _local.deadline = abandoned, deadline
         try:
             while (ticket := next(tickets)) < len(items):
                 checkpoint()

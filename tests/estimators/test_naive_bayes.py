@@ -163,7 +163,7 @@ def test_a_file_whose_slots_do_not_match_its_columns_is_refused(tmp_path):
     model = NaiveBayesClassifier().fit(as_frame(random_rows(60, 0)), np.arange(60) % 2)
     model.model_ = replace(model.model_, roles=model.model_.roles[::-1].copy())
     inducer.save(model, tmp_path / "model")
-    with pytest.raises(ModelFileError, match="damaged|not consistent"):
+    with pytest.raises(ModelFileError, match=r"damaged|not consistent"):
         inducer.load(tmp_path / "model")
 
 

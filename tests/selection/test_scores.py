@@ -3,9 +3,7 @@ import pytest
 from sklearn import metrics as sk
 
 from inducer.selection.assessment import assess, calibrate_on
-from inducer.selection.metrics import METRICS, Outcome, all_scores
-from inducer.selection.search import _std_error
-from inducer.selection.splits import Fold
+from inducer.selection.metrics import METRICS, Outcome, all_scores, jackknife_error
 from inducer.selection.target import Target, guess_task
 
 BINARY = Target("y", ["a", "b"], ["a", "b"], positive=1)
@@ -47,9 +45,9 @@ def test_an_unknown_class_is_an_error_with_a_row_of_its_own():
 
 def test_the_standard_error_of_a_mean_is_that_of_the_folds():
     errors = np.random.default_rng(0).random(50)
-    folds = [Fold(np.array([]), rows) for rows in np.arange(50).reshape(5, 10)]
+    folds = np.arange(50) // 10
     expected = errors.reshape(5, 10).mean(axis=1).std(ddof=1) / np.sqrt(5)
-    assert _std_error(regressed(errors, np.zeros(50)), folds, METRICS["mae"]) == pytest.approx(expected)
+    assert jackknife_error(METRICS["mae"], regressed(errors, np.zeros(50)), folds) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("n", "expected"), [(99, (90, True)), (100, (91, True)), (9, (9, True)), (8, (8, False))])

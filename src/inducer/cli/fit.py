@@ -3,6 +3,7 @@
 import shlex
 from contextlib import ExitStack
 from pathlib import Path
+from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Context, Option
@@ -11,6 +12,8 @@ from inducer._files import atomic_write
 from inducer.cli import destination, terminal
 from inducer.cli.arguments import Data, Encoding, Header, Json, Positive, Separator, Sheet, Types, parse_params, read
 from inducer.cli.compiling import announce_compiling
+from inducer.cli.interrupts import acknowledge_interrupt
+from inducer.errors import InputError
 
 if TYPE_CHECKING:
     from inducer.selection.result import Result
@@ -43,6 +46,16 @@ _MoreRows = Annotated[bool, Option("--more-rows", help="Forecast the winner's er
 _Precision = Annotated[
     float | None, Option(metavar="FRACTION", help="As --more-rows, sizing a holdout for this precision. Default: 0.02.")
 ]
+_Costs = Annotated[
+    list[str] | None,
+    Option("--cost", metavar="ERROR=PRICE", help="fn, fp, a class or TRUE:PREDICTED; others cost 1. Repeatable."),
+]
+_Prefer = Annotated[
+    Literal["accurate", "single", "simple"],
+    Option(metavar="KIND", help="accurate, single (no ensemble) or simple (the simplest that is about as good)."),
+]
+_Budget = Annotated[float | None, Option(metavar="SECONDS", help="Finish in this time, with the best model so far.")]
+_Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the search on this Dask cluster.")]
 _Seed = Annotated[int, Option(metavar="N", help="Fixes the splits and the learners' random draws.")]
 _Jobs = Annotated[int, Option(metavar="N", show_default=False, help="How many cores to use. Default: all.")]
 
@@ -63,6 +76,10 @@ def fit(
     time: _Time = None,
     weight: _Weight = None,
     positive: Positive = None,
+    costs: _Costs = None,
+    prefer: _Prefer = "accurate",
+    budget: _Budget = None,
+    scheduler: _Scheduler = None,
     test: _Test = None,
     holdout: _Holdout = None,
     refit: _Refit = False,
@@ -77,6 +94,7 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Compare learners, test the best once, and save it with a report."""
+    started = perf_counter()
     destination.check_folder(out, force, [data, test] if test else [data])
     table = read(data, separator, header, encoding, types, sheet=sheet, names=[target])
     sheet = sheet if test and test.suffix == data.suffix else None
@@ -85,18 +103,27 @@ def fit(
         from inducer.selection.job import run_job
         from inducer.selection.options import JobOptions
 
+        spent = perf_counter() - started
         options = JobOptions(
             target, task, metric, positive, learners or (), parse_params(params), ignore or (),
             group=group, time=time, weight=weight, holdout=holdout, refit=refit, seed=seed, jobs=jobs,
-            more_rows=more_rows, precision=precision,
+            more_rows=more_rows, precision=precision, costs=_prices(costs or []), prefer=prefer, budget=budget,
+            scheduler=scheduler, on_interrupt=acknowledge_interrupt,
         )  # fmt: skip
-        result = run_job(table, options, test_table, progress)
+        result = run_job(table, options, test_table, progress, spent)
         folder = _write_results(result, table, shlex.join(["inducer", *context.obj]), out)
     if as_json:
         terminal.show_json(result.as_json())
         terminal.notice(f"The results are in {folder}.")
     else:
         _show(result, folder)
+
+
+def _prices(assignments: list[str]) -> dict[str, float]:
+    try:
+        return {error: float(price) for error, price in (text.rsplit("=", 1) for text in assignments)}
+    except ValueError:
+        raise InputError("--cost takes ERROR=PRICE, such as fn=5.") from None
 
 
 def _write_results(result: "Result", table: "Table", command: str, out: Path | None) -> Path:
@@ -125,8 +152,8 @@ def _show(result: "Result", folder: Path) -> None:
     terminal.say(wording.rows_sentence(result))
     terminal.say(wording.task_sentence(result))
     terminal.show_grid(wording.leaderboard_grid(result))
-    for sentence in wording.failure_sentences(result):
-        terminal.say(sentence, "yellow")
+    for sentence in wording.search_sentences(result):
+        terminal.say(sentence)
     terminal.show_grid(wording.trial_grid(result))
     for grid in wording.guarantee_grids(result):
         terminal.show_grid(grid)

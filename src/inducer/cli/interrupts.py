@@ -13,11 +13,18 @@ from _thread import interrupt_main, start_new_thread
 _PAUSE = 0.05
 
 
+def acknowledge_interrupt() -> None:
+    """Let the command finish saving what it has. It still ends as interrupted, and another Ctrl-C ends it at once."""
+    guard = getattr(signal.getsignal(signal.SIGINT), "__self__", None)
+    if isinstance(guard, InsistentInterrupts):
+        guard.acknowledged = True
+
+
 class InsistentInterrupts:
     """After a Ctrl-C, the block ends with KeyboardInterrupt and nothing else."""
 
     def __init__(self) -> None:
-        self._pressed = self._is_repeat = self._ended = False
+        self._pressed = self._is_repeat = self._ended = self.acknowledged = False
         self._lock = threading.Lock()
         self._usual_hook = sys.unraisablehook
         in_main_thread = threading.current_thread() is threading.main_thread()
@@ -39,9 +46,10 @@ class InsistentInterrupts:
 
     def _on_signal(self, *_: object) -> None:
         is_repeat, self._is_repeat = self._is_repeat, False
+        self.acknowledged &= is_repeat
         self._insist()
         # A repeat must not cut short the cleaning up after the first.
-        if not (self._ended or (is_repeat and sys.exception() is not None)):
+        if not (self._ended or self.acknowledged or (is_repeat and sys.exception() is not None)):
             raise KeyboardInterrupt
 
     def _on_unraisable(self, lost: "sys.UnraisableHookArgs") -> None:

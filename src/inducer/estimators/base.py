@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, InvalidParameterError
+from sklearn.utils._param_validation import Interval, InvalidParameterError, make_constraint
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer._threads import thread_count
@@ -68,6 +68,13 @@ def _table_of(X: Any, takes_sparse: bool) -> Table | SparseRows:
     for notice in table.notices if table is not X else ():
         warnings.warn(notice, stacklevel=4)
     return table
+
+
+@cache
+def _ways(cls: Any) -> list[tuple[str, list[Any]]]:
+    """How each parameter may be given. scikit-learn works this out at each fit, which a small one would notice."""
+    rules = {name: cls._parameter_constraints.get(name, "no_validation") for name in cls._get_param_names()}
+    return [(name, list(map(make_constraint, rule))) for name, rule in rules.items() if rule != "no_validation"]
 
 
 class Estimator(BaseEstimator):
@@ -132,6 +139,8 @@ class Estimator(BaseEstimator):
         return self
 
     def _check_parameters(self) -> None:
+        if all(any(one.is_satisfied_by(getattr(self, name)) for one in ways) for name, ways in _ways(type(self))):
+            return
         try:
             self._validate_params()
         except InvalidParameterError as error:

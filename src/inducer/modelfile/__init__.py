@@ -27,6 +27,7 @@ def save(model: Estimator | Calibrated, path: str | os.PathLike[str]) -> None:
 
 def write_model(stream: BinaryIO, model: Estimator | Calibrated) -> None:
     estimator = model.model if isinstance(model, Calibrated) else model
+    estimator = getattr(estimator, "best_estimator_", estimator) if isinstance(estimator, Estimator) else estimator
     notes = {key: getattr(model, name, getattr(estimator, name, None)) for key, name in NOTES.items()}
     encoder = Encoder()
     manifest = {

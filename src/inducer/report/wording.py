@@ -5,11 +5,12 @@ from typing import Any
 from inducer.description import Cell, Grid, format_cell
 from inducer.report import guarantees
 from inducer.selection.assessment import CONFIDENCE, Assessment, Confusion
-from inducer.selection.metrics import METRICS
+from inducer.selection.metrics import METRICS, RATES
+from inducer.selection.ranking import ENSEMBLE
 from inducer.selection.result import Result
 from inducer.table.wording import counted, quoted
 
-_SHARES = {"accuracy", "balanced_accuracy", "precision", "recall"}
+_SHARES = {"balanced_accuracy", *RATES}
 _ABOUT_POSITIVE = {"precision", "recall", "f1", "average_precision"}
 
 
@@ -17,7 +18,7 @@ def format_score(metric: str, value: float) -> str:
     if metric in _SHARES:
         # Only a perfect score may read as one.
         return f"{min(value, 0.999) if value < 1 else value:.1%}"
-    return format_cell(value) if metric in ("rmse", "mse", "mae") else f"{value:z.3f}"
+    return format_cell(value) if metric in ("rmse", "mse", "mae", "cost") else f"{value:z.3f}"
 
 
 def format_params(params: dict[str, Any]) -> str:
@@ -43,7 +44,7 @@ def rows_sentence(result: Result) -> str:
 def verdict(result: Result) -> list[str]:
     """How good the model is, against what, and how far that can be trusted. The first sentence is the headline."""
     trial = result.trial
-    subject = f"The {result.chosen.learner} model"
+    subject = "The ensemble" if result.chosen.learner == ENSEMBLE else f"The {result.chosen.learner} model"
     if trial.on_holdout:
         rows = counted(result.rows.scored, "row" if result.rows.scored == result.rows.holdout else "distinct row")
         sentences = performance(trial.assessment, subject, f"{rows} it never saw")
@@ -52,9 +53,9 @@ def verdict(result: Result) -> list[str]:
         unbounded = "" if result.training_bound else ", with no bound"
         sentences.append(
             f"This is an estimate{unbounded}: there is no holdout, as {trial.why_no_holdout}. "
-            "The same folds picked the winner, so it may flatter."
+            "Each fold is scored by the model that the other folds would have picked."
         )
-    sentences += _guarantee(result) + guarantees.interval_sentences(result.calibration)
+    sentences += _threshold(result) + _guarantee(result) + guarantees.interval_sentences(result.calibration)
     return sentences + (guarantees.outlook_sentences(result.outlook) if result.outlook else [])
 
 
@@ -85,6 +86,13 @@ def _catch(assessment: Assessment) -> list[str]:
     alarms = counted(sum(row[positive] for row in counts) - caught, "false alarm")
     label = quoted(target.labels[positive])
     return [f"It catches {caught:,} of {counted(cases, 'row')} where '{target.name}' is {label}, with {alarms}."]
+
+
+def _threshold(result: Result) -> list[str]:
+    target = result.card.target
+    if result.threshold is None or target.positive is None:
+        return []
+    return [f"It says {quoted(target.labels[target.positive])} above a probability of {result.threshold:.3g}, not 0.5."]
 
 
 def _guarantee(result: Result) -> list[str]:
@@ -124,8 +132,23 @@ def leaderboard_caption(result: Result) -> str:
     return f"Cross-validated {metric.title} over {folds}, {'higher' if metric.higher_is_better else 'lower'} is better"
 
 
-def failure_sentences(result: Result) -> list[str]:
-    return [f"{one.learner} ({format_params(one.params)}) failed: {one.reason}" for one in result.comparison.failed]
+def search_sentences(result: Result) -> list[str]:
+    """What the leaderboard does not show."""
+    comparison, reasons = result.comparison, dict[str, list[str]]()
+    sentences = [f"{one.learner} ({format_params(one.params)}) failed: {one.reason}" for one in comparison.failed]
+    ranked = {entry.learner for entry in comparison.leaderboard}
+    for one in comparison.skipped:
+        if one.learner not in ranked or comparison.stopped_by:
+            reasons.setdefault(one.reason.partition(", with a loss")[0], []).append(one.learner)
+    sentences += [f"Not ranked, {', '.join(dict.fromkeys(names))}: {reason}." for reason, names in reasons.items()]
+    if (simplest := comparison.simplest) != comparison.chosen:
+        name, behind = comparison.metric.name, abs(simplest.score - comparison.leaderboard[0].score)
+        near = behind <= comparison.leaderboard[0].std_error
+        what = "The simplest model within one standard error of the best" if near else "The best single model"
+        sentences.append(
+            f"{what} is {simplest.learner}, at {format_score(name, simplest.score)}. --prefer simple picks it."
+        )
+    return sentences
 
 
 def trial_grid(result: Result) -> Grid:
@@ -169,7 +192,7 @@ def confusion_grid(confusion: Confusion, most_classes: int) -> Grid:
 
 
 def _shown(assessment: Assessment) -> list[str]:
-    return [name for name in assessment.scores if name != "mse"]  # It only repeats the RMSE, in twice the digits.
+    return [name for name in assessment.scores if name not in ("mse", "tpr", "fpr", "fnr")]  # They repeat others.
 
 
 def _span(metric: str, ends: list[float]) -> str:

@@ -13,7 +13,8 @@ from inducer.guarantees.rows import classes_of
 from inducer.selection.assessment import Assessment, assess
 from inducer.selection.card import card_of
 from inducer.selection.dataset import has_column, labelled_rows, predict_with
-from inducer.selection.findings import Finding, unseen_categories
+from inducer.selection.findings import Finding
+from inducer.selection.shift import Watch
 from inducer.selection.target import Target
 from inducer.table import Table
 
@@ -42,10 +43,18 @@ class Evaluation:
         }
 
 
-def predict_table(model: Estimator, table: Table, coverage: float | None = None) -> Predictions:
+def watch_for(model: Estimator) -> Watch:
+    card = card_of(model)
+    return Watch(model.schema_, card.profiles if card else [], card.train_rows if card else 1)
+
+
+def predict_table(
+    model: Estimator, table: Table, coverage: float | None = None, watch: Watch | None = None
+) -> Predictions:
     """The id columns, the prediction, then each class's probability or the interval's ends.
 
-    `coverage` sets the interval's level, or adds a set of labels.
+    `coverage` sets the interval's level, or adds a set of labels. With the `watch` of earlier batches, the findings
+    are about them too.
     """
     card, calibration = card_of(model), calibration_of(model)
     if coverage is not None and calibration is None:
@@ -61,7 +70,7 @@ def predict_table(model: Estimator, table: Table, coverage: float | None = None)
     else:
         margin = calibration.threshold(COVERAGE if coverage is None else coverage) if calibration else np.nan
         columns += [("prediction", predicted), ("lower", predicted - margin), ("upper", predicted + margin)]
-    return Predictions(columns, unseen_categories(model.schema_, table))
+    return Predictions(columns, (watch or watch_for(model)).add(table).findings())
 
 
 def _label_sets(
@@ -89,7 +98,7 @@ def evaluate_table(
         data = replace(data, target=target.with_positive(positive, data.y))
     outcome = data.outcome(*predict_with(model, target, data.X), card.train_rows if card else len(data))
     assessment = assess(outcome, card.prior if card else data.prior())
-    return Evaluation(len(table), assessment, found + unseen_categories(model.schema_, data.X))
+    return Evaluation(len(table), assessment, found + watch_for(model).add(data.X).findings())
 
 
 def _target_of(model: Estimator, name: str) -> Target:

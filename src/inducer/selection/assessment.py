@@ -3,13 +3,16 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from inducer.guarantees.conformal import Calibration, class_scores
 from inducer.selection.dataset import predict_prior
-from inducer.selection.metrics import Outcome, all_scores
+from inducer.selection.metrics import METRICS, RATES, Outcome, all_scores, jackknife_error, rate_counts
+from inducer.theory.bounds import holdout_bound
 
 DELTA = 0.05
 CONFIDENCE = 1 - DELTA
+_BLOCKS = 20
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,21 @@ class Assessment:
 def assess(outcome: Outcome, prior: list[float]) -> Assessment:
     confusion = _confusion(outcome) if outcome.target.classes else None
     return Assessment(outcome, all_scores(outcome), all_scores(baseline_outcome(outcome, prior)), confusion)
+
+
+def class_intervals(assessment: Assessment, units: np.ndarray) -> dict[str, list[float]]:
+    """Binomial intervals for the rates of rows that are independent and count alike. The jackknife for the rest."""
+    outcome, (names, codes) = assessment.outcome, np.unique(units, return_inverse=True)
+    plain, n_blocks, intervals = len(names) == len(units) and np.ptp(outcome.weights) == 0, min(len(names), _BLOCKS), {}
+    for name, score in assessment.scores.items():
+        if plain and name in RATES:
+            k, n = (int(rows.sum()) for rows in rate_counts(outcome, name))
+            ends = [1 - holdout_bound(n - k, n, DELTA / 2), holdout_bound(k, n, DELTA / 2)] if n else [0.0, 1.0]
+            intervals[name] = ends
+        elif n_blocks >= 5 and (error := jackknife_error(METRICS[name], outcome, codes % n_blocks)):
+            reach, top = stdtrit(n_blocks - 1, 1 - DELTA / 2) * error, np.inf if name in ("log_loss", "cost") else 1
+            intervals[name] = np.clip([score - reach, score + reach], 0, top).tolist()
+    return intervals
 
 
 def baseline_outcome(outcome: Outcome, prior: list[float]) -> Outcome:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from inducer._records import record
+from inducer.selection.shift import Profile
 from inducer.selection.target import Target
 
 
@@ -17,6 +18,7 @@ class ModelCard:
     weight: str | None
     train_rows: int
     prior: list[float]  # The baseline: each class's share of the training rows, or their mean.
+    profiles: list[Profile]
 
     def suits(self, model: Any) -> bool:
         """Whether a card from a file is well formed and describes this model."""
@@ -31,6 +33,8 @@ class ModelCard:
             and _all_are(float, self.prior)
             and len(self.prior) == max(len(mine), 1)
             and all(map(math.isfinite, self.prior))
+            and _all_are(Profile, self.profiles)
+            and all(profile.is_sound(model.schema_) for profile in self.profiles)
         )
 
 
@@ -47,6 +51,8 @@ def _is_sound(target: object) -> bool:
         and (_all_are(str, target.classes) or _all_are(int, target.classes))
         and len(set(target.classes)) == len(target.classes) == len(target.labels)
         and (target.positive is None or _is_index(target.positive, len(target.labels)))
+        and len(target.costs) in (0, len(target.labels))
+        and all(_all_are(float, row) and len(row) == len(target.labels) for row in target.costs)
     )
 
 

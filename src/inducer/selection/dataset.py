@@ -33,7 +33,14 @@ class Dataset:
         return replace(self, X=self.X.take(rows), y=self.y[rows], weights=weights)
 
     def fit(self, estimator: Estimator) -> Estimator:
-        return clone(estimator).fit(self.X, self.target.decode(self.y), sample_weight=self.weights)
+        return clone(estimator).fit(*self.arguments())
+
+    def arguments(self) -> tuple[Table, np.ndarray, np.ndarray | None]:
+        return self.X, self.target.decode(self.y), self.weights
+
+    def without_inputs(self) -> "Dataset":
+        """For work on the targets alone, which then copies no columns."""
+        return replace(self, X=Table((), (), len(self)))
 
     def prior(self) -> list[float]:
         """All that the baseline knows: each class's share, or the mean."""
@@ -50,20 +57,23 @@ class Dataset:
 
 def predict_with(model: Any, target: Target, X: Table) -> tuple[np.ndarray, np.ndarray]:
     """Values or codes, and a probability for each of the target's classes, even those that the model never saw."""
-    predicted = target.encode(model.predict(X))
+    outputs = model._outputs(model._encode(X))
     probabilities = np.zeros((len(X), len(target.classes)))
-    if target.classes and hasattr(model, "predict_proba"):
-        probabilities[:, target.encode(model.classes_)] = model.predict_proba(X)
-    elif target.classes:
-        probabilities[np.arange(len(X)), predicted] = 1
-    return predicted, probabilities
+    if not target.classes:
+        if outputs.shape[1] > 1:
+            raise InputError("This model predicts several targets, and the commands take one. Use it from Python.")
+        return outputs[:, 0], probabilities
+    codes = target.encode(model.classes_)
+    probabilities[:, codes] = outputs
+    return codes[model.classes_.searchsorted(model._labels(outputs))], probabilities
 
 
 def predict_prior(prior: list[float], target: Target, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """What `predict_with` gives for the baseline."""
     if not target.classes:
         return np.full(n_rows, prior[0]), np.zeros((n_rows, 0))
-    return np.full(n_rows, np.argmax(prior)), np.broadcast_to(prior, (n_rows, len(prior)))
+    best = np.argmin(np.array(prior) @ target.costs) if target.costs else np.argmax(prior)
+    return np.full(n_rows, best), np.broadcast_to(prior, (n_rows, len(prior)))
 
 
 def has_column(table: Table, name: str) -> bool:

@@ -1,12 +1,13 @@
 """Things about the data that the user should know before trusting a score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from inducer.selection.target import Target
 from inducer.table import Schema, Table
-from inducer.table.wording import counted, listed
+from inducer.table.wording import counted, listed, quoted
 
 _RARE = 5  # Fewer rows than this cannot be in each of five folds.
 
@@ -16,6 +17,7 @@ class Finding:
     kind: str
     columns: list[str]
     message: str
+    details: dict[str, Any] = field(default_factory=dict)
 
 
 _UNUSED = {
@@ -70,10 +72,17 @@ def rare_classes(target: Target, y: np.ndarray, y_train: np.ndarray) -> list[Fin
     return [Finding("rare_class", [target.name], " ".join(messages))] if messages else []
 
 
-def unseen_categories(schema: Schema, table: Table) -> list[Finding]:
-    findings = []
-    for name, sizes in schema.unseen(table).items():
-        where = f"in {sum(sizes.values()):,} of {counted(len(table), 'row')}"
-        message = f"'{name}' has a value that training never saw {where}: {listed(list(sizes))}."
-        findings.append(Finding("unseen_category", [name], message))
-    return findings
+def imbalance(target: Target, prior: list[float], metric: str, tuned: bool) -> list[Finding]:
+    assert target.positive is not None
+    label, share = quoted(target.labels[target.positive]), prior[target.positive]
+    message = f"Only {share:.1%} of the rows are {label}, so accuracy says little. Models are ranked by {metric}."
+    if tuned:
+        message += " The threshold is where F1 was highest in cross-validation; --cost sets another balance."
+    return [Finding("imbalance", [target.name], message)]
+
+
+def unseen_category(name: str, sizes: dict[str, int], n_rows: int) -> Finding:
+    where = f"in {sum(sizes.values()):,} of {counted(n_rows, 'row')}"
+    return Finding(
+        "unseen_category", [name], f"'{name}' has a value that training never saw {where}: {listed(list(sizes))}."
+    )

@@ -1,12 +1,14 @@
 """The main job: set a holdout aside, cross-validate the candidates on the rest, and test the winner once."""
 
 import itertools
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from inducer._jit import working_time
 from inducer.estimators.base import Estimator
+from inducer.estimators.blend import Finish
 from inducer.estimators.tree import SingleTree
 from inducer.guarantees.certificate import certificate_of, error_intervals
 from inducer.guarantees.conformal import Calibration
@@ -16,69 +18,119 @@ from inducer.guarantees.rows import NoGuarantee
 from inducer.guarantees.tandem import tandem_bound
 from inducer.guarantees.training import ASSUMES, TrainingBound
 from inducer.selection import findings
-from inducer.selection.assessment import DELTA, assess, baseline_outcome, calibrate_on
-from inducer.selection.candidates import list_candidates
+from inducer.selection.assembly import affordable, assemble
+from inducer.selection.assessment import DELTA, assess, baseline_outcome, calibrate_on, class_intervals
+from inducer.selection.candidates import Omission, list_candidates
 from inducer.selection.card import ModelCard
 from inducer.selection.dataset import Dataset, predict_with
 from inducer.selection.findings import Finding
+from inducer.selection.goal import Goal, set_goal
 from inducer.selection.holdout import Split, split_rows, use_test_file
-from inducer.selection.metrics import choose_metric
+from inducer.selection.leaks import leaks, no_signal
 from inducer.selection.options import JobOptions
 from inducer.selection.outlook import GROUPED, PRECISION, SHARES, TOO_FEW, Outlook, Study, can_look_ahead, look_ahead
 from inducer.selection.prepare import Prepared, prepare, resolve_names
-from inducer.selection.result import Comparison, Result, RowCounts, Trial
+from inducer.selection.ranking import Judge, Ranking
+from inducer.selection.result import Comparison, Material, Result, RowCounts, Trial
 from inducer.selection.search import Progress, Search, search
-from inducer.selection.splits import make_folds
+from inducer.selection.shift import profile_rows
+from inducer.selection.splits import blocks_of, make_folds
 from inducer.table import Table
+
+_SEARCH_SHARE, _FITTING_SHARE = 0.7, 0.9  # Of a budget. Testing and the report need the rest.
+_SECONDS_AFTER_INTERRUPT = 2.0
+
+
+@dataclass(frozen=True)
+class _Contest:
+    goal: Goal
+    searched: Search
+    ranking: Ranking
+    deadline: float | None  # For the final fits.
 
 
 def run_job(
-    table: Table, options: JobOptions, test: Table | None = None, progress: Progress = lambda *_: None
+    table: Table,
+    options: JobOptions,
+    test: Table | None = None,
+    progress: Progress = lambda *_: None,
+    spent: float = 0.0,
 ) -> Result:
-    """Learn `options.target` from `table`. If given, `test` is the holdout. Bad input raises InputError."""
-    options = resolve_names(table, options)
-    prepared = prepare(table, options)
+    """Learn `options.target` from `table`. If given, `test` is the holdout. Bad input raises InputError.
+
+    `spent` is the part of any budget that reading took.
+    """
+    started, options = working_time() - spent, resolve_names(table, options)
+    return run_prepared(prepare(table, options), options, test, progress, started)
+
+
+def run_prepared(
+    prepared: Prepared, options: JobOptions, test: Table | None, progress: Progress, started: float
+) -> Result:
+    """`started` is the `working_time` from which a budget counts."""
     rng = np.random.default_rng(options.seed)
     split = split_rows(prepared, options, rng) if test is None else use_test_file(prepared, test, options)
-    searched, comparison = _compare(split, options, rng, progress)
-    model = split.train.fit(searched.winner.estimator)
-    trial = _try_out(model, searched, split, options, rng)
+    contest = _compete(split, options, rng, progress, started)
+    searched, ranking = contest.searched, contest.ranking
+    model = tested = assemble(ranking.pick, split.train, searched.folds, options.jobs, contest.deadline)
+    trial = _try_out(model, ranking, split, options, rng)
     refitted = options.refit and trial.on_holdout
     learned = prepared.data if refitted else split.train
     if refitted:
-        model = learned.fit(searched.winner.estimator)
-    model.card_ = ModelCard(learned.target, options.weight, len(learned), learned.prior())
-    model.conformal_ = _calibration(searched, trial, split, options)
-    untested = refitted or not trial.on_holdout
+        model = assemble(ranking.pick, learned, None, options.jobs)
+    profiles = profile_rows(model.schema_, learned.X, [options.time])
+    model.card_ = ModelCard(learned.target, options.weight, len(learned), learned.prior(), profiles)
+    model.conformal_ = _calibration(ranking, trial, split, options)
+    comparison, untested = _comparison(contest, split.train), refitted or not trial.on_holdout
     bound = _training_bound(model, learned, comparison) if untested and not _broken_assumption(split, options) else None
-    outlook, too_few = _outlook(searched, split, options, rng, progress)
-    rows = _count_rows(len(table), prepared, split, trial)
-    found = _findings(prepared, split, learned, model) + too_few
-    return Result(model, options, prepared.task_reason, rows, comparison, trial, refitted, found, bound, outlook)
+    outlook, too_few = _outlook(contest, split, options, rng, progress)
+    found = _doubts(contest, split, rng) + _findings(prepared, split, learned, model) + too_few
+    rows, reason = _count_rows(prepared, split, trial), prepared.task_reason
+    material = Material(
+        split.train,
+        split.holdout.data if split.holdout else None,
+        tested,
+        ranking.best_single.candidate,
+        searched.folds,
+    )
+    return Result(model, options, reason, rows, comparison, trial, refitted, found, bound, outlook, material)
 
 
-def _compare(
-    split: Split, options: JobOptions, rng: np.random.Generator, progress: Progress
-) -> tuple[Search, Comparison]:
-    train, target = split.train, split.train.target
-    metric = choose_metric(options.metric, target)
-    folds = make_folds(split.units, train.y if target.classes else None, options.time is not None, rng)
-    searched = search(list_candidates(target.task, options), train, folds, metric, progress)
-    baseline = metric.score(baseline_outcome(searched.outcome, train.prior()))
-    return searched, Comparison(metric, len(folds), searched.leaderboard, searched.failed, baseline)
+def _compete(
+    split: Split, options: JobOptions, rng: np.random.Generator, progress: Progress, started: float
+) -> _Contest:
+    train, goal = split.train, set_goal(split.train, options)
+    folds = make_folds(split.units, train.y if train.target.classes else None, options.time is not None, rng)
+    candidates, unsuited = list_candidates(train, options)
+    ends = [options.budget and started + options.budget * share for share in (_SEARCH_SHARE, _FITTING_SHARE)]
+    searched = search(candidates, train, folds, options, ends[0], progress)
+    deadline = working_time() + _SECONDS_AFTER_INTERRUPT if searched.stopped_by == "Ctrl-C" else ends[1]
+    runs = affordable(searched.runs, searched.folds, len(train), deadline)
+    late = [run.candidate for run in searched.runs if run not in runs]
+    searched.skipped += [Omission(one.learner, one.params, "no time was left to fit it to all rows") for one in late]
+    searched.skipped += unsuited
+    ranking = Judge(train, searched.rows, blocks_of(searched.folds, split.units), goal, options).rank(runs)
+    return _Contest(goal, searched, ranking, deadline)
 
 
-def _try_out(model: Estimator, searched: Search, split: Split, options: JobOptions, rng: np.random.Generator) -> Trial:
+def _comparison(contest: _Contest, train: Dataset) -> Comparison:
+    metric, searched, ranking = contest.goal.metric, contest.searched, contest.ranking
+    baseline = metric.score(baseline_outcome(ranking.outcome, train.prior()))
+    boards = ranking.leaderboard, ranking.chosen, ranking.simplest, searched.failed, searched.skipped
+    return Comparison(metric, len(searched.folds), *boards, baseline, searched.stopped_by)
+
+
+def _try_out(model: Estimator, ranking: Ranking, split: Split, options: JobOptions, rng: np.random.Generator) -> Trial:
     train, holdout = split.train, split.holdout
     if holdout is None:
-        assessment = assess(searched.outcome, train.prior())
-        return Trial(assessment, split.why_no_holdout, None, "there is no holdout", {})
+        return Trial(assess(ranking.outcome, train.prior()), split.why_no_holdout, None, "there is no holdout", {})
     outcome = holdout.data.outcome(*predict_with(model, train.target, holdout.data.X), len(train))
     broken = "--refit retrained the model after its test" if options.refit else _broken_assumption(split, options)
     trial = Trial(assess(outcome, train.prior()), None, None, broken, {})
     if train.target.task == "regression":
         intervals = error_intervals(outcome.y, outcome.predicted, outcome.weights, holdout.units, DELTA, rng)
         return replace(trial, why_no_certificate="regression errors have no upper limit", intervals=intervals)
+    trial = replace(trial, intervals=class_intervals(trial.assessment, holdout.units))
     if broken:
         return trial
     certificate = certificate_of(outcome.y, outcome.y != outcome.predicted, train.target.labels, DELTA)
@@ -96,50 +148,66 @@ def _broken_assumption(split: Split, options: JobOptions) -> str | None:
     return None
 
 
-def _calibration(searched: Search, trial: Trial, split: Split, options: JobOptions) -> Calibration:
+def _calibration(ranking: Ranking, trial: Trial, split: Split, options: JobOptions) -> Calibration:
     """The holdout calibrates only the model that it tested."""
     if split.holdout is not None and not options.refit:
         caveat = _broken_assumption(split, options) or copies_caveat(split.holdout.n_copies)
         return calibrate_on(trial.assessment.outcome, caveat)
-    return calibrate_on(searched.outcome, "no holdout tested this model, so its errors are taken from cross-validation")
+    return calibrate_on(ranking.outcome, "no holdout tested this model, so its errors are taken from cross-validation")
 
 
 def _training_bound(model: Any, learned: Dataset, comparison: Comparison) -> TrainingBound | None:
-    if not learned.target.classes:
+    if not learned.target.classes or comparison.stopped_by:  # A stopped search may leave a model of fewer rows.
         return None
     X, y = learned.X, learned.target.decode(learned.y)
     try:
         if isinstance(model, SingleTree):
             return occam_bound(model, X, y, DELTA)
         # The same rows picked this forest, so every candidate pays a share of delta.
-        bound = tandem_bound(model, X, y, DELTA / (len(comparison.leaderboard) + len(comparison.failed)))
+        bound = tandem_bound(model, X, y, DELTA / comparison.n_candidates)
     except NoGuarantee:
         return None
     return replace(bound, confidence=1 - DELTA, assumes=ASSUMES)
 
 
 def _outlook(
-    searched: Search, split: Split, options: JobOptions, rng: np.random.Generator, progress: Progress
+    contest: _Contest, split: Split, options: JobOptions, rng: np.random.Generator, progress: Progress
 ) -> tuple[Outlook | None, list[Finding]]:
-    train, fits = split.train, itertools.count()
-    if not options.more_rows and options.precision is None:
+    train, folds, fits = split.train, contest.searched.folds, itertools.count()
+    if (not options.more_rows and options.precision is None) or contest.searched.stopped_by == "Ctrl-C":
         return None, []
     if not can_look_ahead(split.units):
         return None, [Finding("few_rows", [], f"There is no learning curve: {TOO_FEW}")]
+    best = contest.ranking.best_single
+    single = replace(
+        contest.ranking.pick, runs=[best], weights=[1.0], finish=Finish(np.array(train.prior())), mixed=False
+    )
 
     def fit_and_predict(learn: np.ndarray, test: np.ndarray) -> np.ndarray:
-        progress("a learning curve", next(fits), len(SHARES) * len(searched.folds))
-        return train.target.encode(train.take(learn).fit(searched.winner.estimator).predict(train.X.take(test)))
+        progress("a learning curve", next(fits), len(SHARES) * len(folds))
+        return train.target.encode(assemble(single, train.take(learn), None, options.jobs).predict(train.X.take(test)))
 
     weights = np.ones(len(train)) if train.weights is None else train.weights
-    study = Study(fit_and_predict, train.y, bool(train.target.classes), weights, split.units, searched.folds)
+    study = Study(fit_and_predict, train.y, bool(train.target.classes), weights, split.units, folds)
     outlook = look_ahead(study, options.precision or PRECISION, rng)
     return replace(outlook, caveat=_broken_assumption(split, options)), []
 
 
-def _count_rows(n_read: int, prepared: Prepared, split: Split, trial: Trial) -> RowCounts:
-    n_holdout = split.holdout.n_rows if split.holdout else 0
-    return RowCounts(n_read, len(split.train), n_holdout, n_read - len(prepared.data), len(trial.assessment.outcome.y))
+def _count_rows(prepared: Prepared, split: Split, trial: Trial) -> RowCounts:
+    n_holdout, n_dropped = split.holdout.n_rows if split.holdout else 0, prepared.n_read - len(prepared.data)
+    return RowCounts(prepared.n_read, len(split.train), n_holdout, n_dropped, len(trial.assessment.outcome.y))
+
+
+def _doubts(contest: _Contest, split: Split, rng: np.random.Generator) -> list[Finding]:
+    """What should change how the scores are read."""
+    train, searched, ranking = split.train, contest.searched, contest.ranking
+    found = no_signal(ranking.outcome, split.units[searched.rows])
+    found = found or leaks(train, searched.folds, ranking.best_single.candidate, contest.goal.metric, rng)
+    if contest.goal.imbalanced:
+        found += findings.imbalance(
+            train.target, train.prior(), contest.goal.metric.title, contest.goal.tunes_threshold
+        )
+    return found
 
 
 def _findings(prepared: Prepared, split: Split, learned: Dataset, model: Estimator) -> list[Finding]:

@@ -44,7 +44,8 @@ class Metric:
     needs_positive: bool = False
 
     def suits(self, target: Target) -> bool:
-        return self.task == target.task and not (self.needs_positive and target.positive is None)
+        lacking = (self.needs_positive and target.positive is None) or (self.name == "cost" and not target.costs)
+        return self.task == target.task and not lacking
 
     def score(self, outcome: Outcome) -> float:
         """NaN where these rows leave the score undefined, such as ROC AUC with one class."""
@@ -78,21 +79,57 @@ def _of_ranks(function: Callable[..., float]) -> Callable[[Outcome], float]:
     return lambda o: function(o.y == o.target.positive, o.probabilities[:, o.target.positive], sample_weight=o.weights)
 
 
+def rate_counts(outcome: Outcome, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """For a metric in RATES: the rows that it counts, and the rows that it is a share of."""
+    if name == "accuracy":
+        return outcome.y == outcome.predicted, np.ones(len(outcome.y), bool)
+    real, flagged = outcome.y == outcome.target.positive, outcome.predicted == outcome.target.positive
+    counted, among = {
+        "precision": (real, flagged),
+        "recall": (flagged, real),
+        "tpr": (flagged, real),
+        "fnr": (~flagged, real),
+        "tnr": (~flagged, ~real),
+        "fpr": (flagged, ~real),
+    }[name]
+    return counted & among, among
+
+
+def _rate(name: str, title: str, higher_is_better: bool = True) -> Metric:
+    def share(outcome: Outcome) -> float:
+        counted, among = (outcome.weights[rows].sum() for rows in rate_counts(outcome, name))
+        return counted / among if among else 0.0 if name == "precision" else math.nan
+
+    return Metric(name, title, "classification", share, higher_is_better, name != "accuracy")
+
+
+def _cost(outcome: Outcome) -> float:
+    costs = np.array(outcome.target.costs)
+    costs = np.vstack([costs, np.full(len(costs), costs.max())])  # For a class that training never saw.
+    return float(np.average(costs[outcome.y, outcome.predicted], weights=outcome.weights))
+
+
 def _for_positive(name: str, title: str, function: Callable[[Outcome], float]) -> Metric:
     return Metric(name, title, "classification", function, needs_positive=True)
 
 
+RATES = ("accuracy", "precision", "recall", "tpr", "tnr", "fpr", "fnr")
 METRICS = {
     metric.name: metric
     for metric in [
-        Metric("accuracy", "accuracy", "classification", _of_values(sk.accuracy_score)),
+        _rate("accuracy", "accuracy"),
         Metric("balanced_accuracy", "balanced accuracy", "classification", _of_values(sk.balanced_accuracy_score)),
         Metric("log_loss", "log loss", "classification", _log_loss, higher_is_better=False),
         _for_positive("roc_auc", "ROC AUC", _of_ranks(sk.roc_auc_score)),
         _for_positive("average_precision", "average precision", _of_ranks(sk.average_precision_score)),
-        _for_positive("precision", "precision", _of_flags(sk.precision_score)),
-        _for_positive("recall", "recall", _of_flags(sk.recall_score)),
+        _rate("precision", "precision"),
+        _rate("recall", "recall"),
         _for_positive("f1", "F1", _of_flags(sk.f1_score)),
+        _rate("tpr", "true positive rate"),
+        _rate("tnr", "true negative rate"),
+        _rate("fpr", "false positive rate", higher_is_better=False),
+        _rate("fnr", "false negative rate", higher_is_better=False),
+        Metric("cost", "cost per row", "classification", _cost, higher_is_better=False),
         Metric("rmse", "RMSE", "regression", _of_values(sk.root_mean_squared_error), higher_is_better=False),
         Metric("mse", "MSE", "regression", _of_values(sk.mean_squared_error), higher_is_better=False),
         Metric("mae", "MAE", "regression", _of_values(sk.mean_absolute_error), higher_is_better=False),
@@ -107,6 +144,8 @@ def choose_metric(name: str | None, target: Target) -> Metric:
     metric = METRICS.get(name.lower().replace("-", "_"))
     if metric is None or metric.task != target.task:
         raise unknown_name(f"{target.task} metric", name, (m.name for m in METRICS.values() if m.task == target.task))
+    if metric.name == "cost" and not target.costs:
+        raise InputError("The metric cost needs the price of the errors, such as --cost fn=5.")
     if not metric.suits(target):
         raise InputError(f"{metric.name} scores one class against the rest. Name that class with --positive.")
     return metric
@@ -116,3 +155,11 @@ def all_scores(outcome: Outcome) -> dict[str, float]:
     """Every score that suits the target and is defined on these rows."""
     scores = {name: metric.score(outcome) for name, metric in METRICS.items() if metric.suits(outcome.target)}
     return {name: score for name, score in scores.items() if math.isfinite(score)}
+
+
+def jackknife_error(metric: Metric, outcome: Outcome, blocks: np.ndarray) -> float:
+    """From leaving out each block: for a mean, the usual standard error of the blocks' scores, but defined for any."""
+    names = np.unique(blocks)
+    scores = np.array([metric.score(outcome.take(blocks != name)) for name in names if len(names) > 1])
+    scores = scores[np.isfinite(scores)]
+    return math.sqrt((len(scores) - 1) * scores.var()) if len(scores) else 0.0

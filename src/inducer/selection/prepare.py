@@ -9,6 +9,7 @@ from inducer.guarantees.copies import codes_of, find_copies
 from inducer.selection import findings
 from inducer.selection.dataset import Dataset, usable_rows
 from inducer.selection.findings import Finding
+from inducer.selection.goal import with_costs
 from inducer.selection.options import JobOptions
 from inducer.selection.splits import join_units
 from inducer.selection.target import guess_task, learn_target
@@ -23,6 +24,7 @@ class Prepared:
     units: np.ndarray  # Rows of one unit stay on one side of every split.
     task_reason: str
     findings: list[Finding]
+    n_read: int
 
 
 def resolve_names(table: Table, options: JobOptions) -> JobOptions:
@@ -38,17 +40,36 @@ def resolve_names(table: Table, options: JobOptions) -> JobOptions:
     return replace(options, ignore=ignore, **roles)  # type: ignore[arg-type]
 
 
-def prepare(table: Table, options: JobOptions) -> Prepared:
-    table, weights, found = usable_rows(guess_kinds(table), options.target, options.weight)
+def prepare(given: Table, options: JobOptions) -> Prepared:
+    table, weights, found = usable_rows(guess_kinds(given), options.target, options.weight)
     task, reason = guess_task(options.target, table[options.target])
     if options.task is not None:
         task, reason = options.task, "--task says so"
     target, y = learn_target(table, options.target, task)
-    X, schema = _inputs(table, options)
-    data = Dataset(X, y, weights, target.with_positive(options.positive, y))
-    copies = _copies(table, y, schema, options)
-    units = _units(table, copies, options)
-    return Prepared(data, schema, copies, units, reason, found + findings.duplicates(copies))
+    excluded = [name for name in (options.target, options.group, options.weight, *options.ignore) if name is not None]
+    role = options.time or options.group
+    keys = None if role is None else _times(table, role) if options.time else table[role]
+    prepared = prepare_rows(Dataset(table.drop(*excluded), y, weights, target), len(given), keys, options, reason)
+    return replace(prepared, findings=found + prepared.findings)
+
+
+def prepare_rows(
+    data: Dataset, n_read: int, keys: np.ndarray | None, options: JobOptions, task_reason: str
+) -> Prepared:
+    """`keys` are each row's time or group, if the options name either."""
+    if not (data.X.columns and (schema := Schema.learn(data.X)).n_features):
+        raise InputError(
+            f"No column is left to learn '{options.target}' from: the others, if any, are ignored, ids or constants. "
+            "`inducer inspect` shows how each was read, and --type COL=KIND changes that."
+        )
+    if np.ptp(data.y) == 0:
+        raise InputError("The target has only one class or value, so there is nothing to learn. Add other rows.")
+    data = replace(data, target=with_costs(data.target.with_positive(options.positive, data.y), options.costs))
+    compared, ids = ([data.X[name] for name in names] for names in identity_columns(schema))
+    ignored_time = [keys] if keys is not None and options.time and options.time not in data.X else []
+    copies = find_copies(compared + ignored_time, data.y, ids)
+    units = copies if keys is None else _units(keys, copies, options)
+    return Prepared(data, schema, copies, units, task_reason, findings.duplicates(copies), n_read)
 
 
 def identity_columns(schema: Schema) -> tuple[list[str], list[str]]:
@@ -57,33 +78,11 @@ def identity_columns(schema: Schema) -> tuple[list[str], list[str]]:
     return [column.name for column in schema.columns if column.name not in ids], ids
 
 
-def _inputs(table: Table, options: JobOptions) -> tuple[Table, Schema]:
-    excluded = {options.target, options.group, options.weight, *options.ignore}
-    if not excluded.issuperset(table.columns):
-        X = table.drop(*(name for name in table.columns if name in excluded))
-        schema = Schema.learn(X)
-        if schema.n_features:
-            return X, schema
-    raise InputError(
-        f"No column is left to learn '{options.target}' from: the others, if any, are ignored, ids or "
-        "constants. `inducer inspect` shows how each was read, and --type COL=KIND changes that."
-    )
-
-
-def _copies(table: Table, y: np.ndarray, schema: Schema, options: JobOptions) -> np.ndarray:
-    compared, ids = identity_columns(schema)
-    if options.time is not None and options.time not in compared:
-        compared.append(options.time)
-    return find_copies([table[name] for name in compared], y, [table[name] for name in ids])
-
-
-def _units(table: Table, copies: np.ndarray, options: JobOptions) -> np.ndarray:
+def _units(keys: np.ndarray, copies: np.ndarray, options: JobOptions) -> np.ndarray:
     if options.time is not None:
-        units, what = codes_of(_times(table, options.time)), f"times in '{options.time}'"
-    elif options.group is not None:
-        units, what = join_units(copies, codes_of(table[options.group])), f"separate groups in '{options.group}'"
+        units, what = codes_of(keys), f"times in '{options.time}'"
     else:
-        return copies
+        units, what = join_units(copies, codes_of(keys)), f"separate groups in '{options.group}'"
     if len(np.unique(units)) < 3:
         raise InputError(f"There are fewer than three {what}, too few to learn from some and test on others.")
     return units

@@ -4,16 +4,20 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from inducer.estimators.base import Estimator
+from inducer.estimators.blend import Blend
 from inducer.guarantees.certificate import Certificate
 from inducer.guarantees.conformal import ASSUMES, COVERAGE, Calibration
 from inducer.guarantees.training import TrainingBound
 from inducer.selection.assessment import CONFIDENCE, Assessment
+from inducer.selection.candidates import Candidate, Omission
 from inducer.selection.card import ModelCard
+from inducer.selection.dataset import Dataset
 from inducer.selection.findings import Finding
 from inducer.selection.metrics import Metric
 from inducer.selection.options import JobOptions
 from inducer.selection.outlook import Outlook
-from inducer.selection.search import Entry, Failure
+from inducer.selection.ranking import Entry
+from inducer.selection.splits import Fold
 
 
 @dataclass(frozen=True)
@@ -30,13 +34,32 @@ class Comparison:
     metric: Metric
     folds: int
     leaderboard: list[Entry]
-    failed: list[Failure]
+    chosen: Entry
+    simplest: Entry  # Within one standard error of the best.
+    failed: list[Omission]
+    skipped: list[Omission]
     baseline: float
+    stopped_by: str | None
+
+    @property
+    def n_candidates(self) -> int:
+        return len(self.leaderboard) + len(self.failed) + len(self.skipped)
+
+
+@dataclass(frozen=True)
+class Material:
+    """The rows and models behind the figures, for a report to look further into."""
+
+    train: Dataset
+    holdout: Dataset | None
+    tested: Estimator  # Fitted to `train`. It is the saved model, unless that was refitted.
+    best_single: Candidate
+    folds: list[Fold]
 
 
 @dataclass(frozen=True)
 class Trial:
-    """The winner's scores on the holdout or, where there is none, out of fold."""
+    """The winner's scores on the holdout or, where there is none, out of fold and corrected for picking it."""
 
     assessment: Assessment
     why_no_holdout: str | None
@@ -61,6 +84,7 @@ class Result:
     findings: list[Finding]
     training_bound: TrainingBound | None  # Only for a saved model that no holdout tested.
     outlook: Outlook | None
+    material: Material
 
     @property
     def card(self) -> ModelCard:
@@ -72,7 +96,15 @@ class Result:
 
     @property
     def chosen(self) -> Entry:
-        return self.comparison.leaderboard[0]
+        return self.comparison.chosen
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability above which the positive one of two classes is predicted, if that is not one half."""
+        second = self.model.mixture_.finish.threshold if isinstance(self.model, Blend) else None
+        if second is None or self.card.target.positive is None:
+            return None
+        return second if self.card.target.encode(self.model.classes_)[1] == self.card.target.positive else 1 - second
 
     def as_json(self) -> dict[str, Any]:
         """The content of result.json."""
@@ -82,10 +114,14 @@ class Result:
             "task_reason": self.task_reason,
             "metric": comparison.metric.name,
             "chosen": self.chosen.learner,
+            "simplest": asdict(comparison.simplest),
+            "threshold": self.threshold,
             "rows": asdict(self.rows),
             "cross_validation": {"folds": comparison.folds, "baseline": comparison.baseline},
             "leaderboard": [asdict(entry) for entry in comparison.leaderboard],
             "failed": [asdict(failure) for failure in comparison.failed],
+            "skipped": [asdict(omission) for omission in comparison.skipped],
+            "stopped_by": comparison.stopped_by,
             **_trial_json(self.trial),
             "training_bound": self.training_bound and asdict(self.training_bound),
             **_calibration_json(self.calibration),

@@ -1,108 +1,141 @@
-"""Cross-validating the candidates and ranking them."""
+"""Cross-validating the candidates, and dropping the weak ones early."""
 
-import math
-import time
+import itertools
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
-from numba.core.event import install_timer
 
+from inducer._threads import OutOfTime, time_limit
 from inducer.errors import InputError
-from inducer.selection.candidates import Candidate
-from inducer.selection.dataset import Dataset, predict_prior, predict_with
-from inducer.selection.metrics import Metric, Outcome
-from inducer.selection.splits import Fold
+from inducer.selection.candidates import Candidate, Omission
+from inducer.selection.dataset import Dataset
+from inducer.selection.mixing import mix_weights, row_losses
+from inducer.selection.options import JobOptions
+from inducer.selection.runners import Runner, Task, open_runner
+from inducer.selection.splits import Fold, first_round
+from inducer.selection.trials import Run, Trial, join_trials
 
 Progress = Callable[[str, int, int], None]  # What is being fitted, fits done, fits in all.
 
-
-@dataclass(frozen=True)
-class Entry:
-    learner: str
-    params: dict[str, Any]
-    score: float
-    std_error: float
-    seconds: float
+_FINALISTS = 3  # Where a fit is large.
+_NEAR = 0.02  # A share of the leader's loss.
 
 
-@dataclass(frozen=True)
-class Failure:
-    learner: str
-    params: dict[str, Any]
-    reason: str
-
-
-@dataclass(frozen=True)
+@dataclass
 class Search:
-    leaderboard: list[Entry]  # Best first; of equals, the earlier in the catalog.
-    failed: list[Failure]
-    winner: Candidate
-    folds: list[Fold]
-    outcome: Outcome  # The winner's out-of-fold predictions.
+    runs: list[Run] = field(default_factory=list)  # Only candidates that finished every fold.
+    folds: list[Fold] = field(default_factory=list)
+    failed: list[Omission] = field(default_factory=list)
+    skipped: list[Omission] = field(default_factory=list)
+    stopped_by: str | None = None  # "the budget" or "Ctrl-C"
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The rows that each run's outputs are for."""
+        return np.concatenate([fold.test for fold in self.folds])
 
 
-def search(candidates: list[Candidate], data: Dataset, folds: list[Fold], metric: Metric, progress: Progress) -> Search:
-    """Candidates run one after another, since each uses every core."""
-    entries, failed, best = [], [], None
-    n_fits = len(candidates) * len(folds) + 1  # The caller fits the winner once more.
-    for position, candidate in enumerate(candidates):
-        report = _reporter(progress, candidate.learner, position * len(folds), n_fits)
+def search(
+    candidates: list[Candidate],
+    data: Dataset,
+    folds: list[Fold],
+    options: JobOptions,
+    deadline: float | None,
+    progress: Progress,
+) -> Search:
+    """All candidates run a first, cheap round, and those that may still matter run the rest."""
+    first = first_round(folds, np.random.default_rng(options.seed)) if len(candidates) > _FINALISTS else []
+    every = [*folds, *(fold for fold in first if fold is not folds[0])]
+    heats = [[next(at for at, fold in enumerate(every) if fold is one) for one in first], list(range(len(folds)))]
+    race = _Race(data, every, candidates, progress)
+    with (
+        warnings.catch_warnings(action="ignore"),  # The winner repeats any that matter when it is fitted.
+        open_runner(data, every, len(folds) == 1, options.jobs, options.scheduler) as runner,
+    ):
         try:
-            entry, outcome = _cross_validate(candidate, data, folds, metric, report)
-        except Exception as error:  # One learner's trouble must not cost the user the others' results.
-            failed.append(Failure(candidate.learner, candidate.params, _reason(error)))
-            continue
-        entries.append(entry)
-        if best is None or metric.loss(entry.score) < best[0]:
-            best = metric.loss(entry.score), candidate, outcome
-    if best is None:
-        raise InputError(f"No learner could be fitted. The first, {failed[0].learner}, said: {failed[0].reason}")
-    progress(best[1].learner, n_fits - 1, n_fits)
-    return Search(sorted(entries, key=lambda entry: metric.loss(entry.score)), failed, best[1], folds, best[2])
+            race.run(runner, [heat for heat in heats if heat], deadline)
+        except OutOfTime:
+            race.stop("the budget")
+        except KeyboardInterrupt:
+            if not race.finishers():
+                raise
+            options.on_interrupt()
+            race.stop("Ctrl-C")
+    if not race.found.runs:
+        failure = race.found.failed[0]
+        raise InputError(f"No learner could be fitted. The first, {failure.learner}, said: {failure.reason}")
+    return race.found
 
 
-def _reporter(progress: Progress, learner: str, before: int, total: int) -> Callable[[int], None]:
-    return lambda fold: progress(learner, before + fold, total)
+class _Race:
+    def __init__(self, data: Dataset, folds: list[Fold], candidates: list[Candidate], progress: Progress) -> None:
+        self.found = Search()
+        self._data, self._folds, self._standing, self._progress = data, folds, candidates, progress
+        self._trials: dict[Task, Trial | str] = {}
+        self._heats: list[list[int]] = []  # Those begun, each as the numbers of its folds.
+        self._n_tasks, self._counter = 0, itertools.count(1)
 
+    def run(self, runner: Runner, heats: list[list[int]], deadline: float | None) -> None:
+        for heat in heats:
+            if self._heats:
+                self._narrow()
+            self._heats.append(heat)
+            tasks = [(one, number) for one in self._standing for number in heat if (one, number) not in self._trials]
+            self._n_tasks += len(tasks)
+            while tasks and deadline is not None and not self.finishers():  # However short, a budget gives a model.
+                runner([task for task in tasks if task[0] is tasks[0][0]], self._receive)
+                tasks = [task for task in tasks if task[0] is not tasks[0][0]]
+            with time_limit(deadline):
+                runner(tasks, self._receive)
+            self._collect(heat)
 
-def _reason(error: Exception) -> str:
-    return str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+    def stop(self, cause: str) -> None:
+        """Fall back on the latest round that some candidate finished."""
+        self.found.stopped_by = cause
+        self._collect(next(heat for heat in reversed(self._heats) if self._finished(heat)))
 
+    def finishers(self) -> bool:
+        return any(map(self._finished, self._heats))
 
-def _cross_validate(
-    candidate: Candidate, data: Dataset, folds: list[Fold], metric: Metric, report: Callable[[int], None]
-) -> tuple[Entry, Outcome]:
-    """The folds' predictions are pooled and scored together: a fold of a few rows has no R² or AUC of its own."""
-    start = time.perf_counter()
-    parts = []
-    compiling: list[float] = []  # Paid once, by whichever learner comes first, so it is not that learner's time.
-    with install_timer("numba:compiler_lock", compiling.append):
-        for number, fold in enumerate(folds):
-            report(number)
-            parts.append(_fit_and_predict(candidate, data.take(fold.train), data.take(fold.test)))
-    seconds = time.perf_counter() - start - sum(compiling)
-    predicted, probabilities = map(np.concatenate, zip(*parts, strict=True))
-    outcome = data.take(np.concatenate([fold.test for fold in folds])).outcome(predicted, probabilities, len(data))
-    score = metric.score(outcome)
-    if not math.isfinite(score):
-        raise InputError(f"{metric.title} is undefined on these rows. Choose another --metric.")
-    std_error = _std_error(outcome, folds, metric)
-    return Entry(candidate.learner, candidate.params, score, std_error, round(seconds, 3)), outcome
+    def _finished(self, heat: list[int]) -> list[Candidate]:
+        trials = self._trials
+        return [one for one in self._standing if all(isinstance(trials.get((one, at)), Trial) for at in heat)]
 
+    def _receive(self, task: Task, trial: Trial | str) -> None:
+        self._trials[task] = trial
+        self._progress(task[0].learner, next(self._counter), self._n_tasks + 1)
 
-def _fit_and_predict(candidate: Candidate, train: Dataset, test: Dataset) -> tuple[np.ndarray, np.ndarray]:
-    if train.target.classes and np.all(train.y == train.y[0]):  # The other class's only row is in this test fold.
-        return predict_prior(train.prior(), train.target, len(test))
-    with warnings.catch_warnings(action="ignore"):  # The winner repeats any that matter when it is fitted.
-        return predict_with(train.fit(candidate.estimator), train.target, test.X)
+    def _collect(self, heat: list[int]) -> None:
+        found, folds, runs = self.found, [self._folds[at] for at in heat], []
+        for one in list(self._standing):
+            trials = [self._trials.get((one, at)) for at in heat]
+            if reasons := [trial for trial in trials if isinstance(trial, str)]:
+                self._drop(one, found.failed, reasons[0])
+            elif None in trials:
+                self._drop(one, found.skipped, f"{found.stopped_by} ended the search before it had finished")
+            else:
+                runs.append(join_trials(self._data, one, folds, [t for t in trials if isinstance(t, Trial)]))
+        found.runs, found.folds = runs, folds
 
+    def _drop(self, candidate: Candidate, into: list[Omission], reason: str) -> None:
+        self._standing = [one for one in self._standing if one is not candidate]
+        into.append(Omission(candidate.learner, candidate.params, reason))
 
-def _std_error(outcome: Outcome, folds: list[Fold], metric: Metric) -> float:
-    """The jackknife over folds: for a mean, the usual standard error of the folds' scores, but defined for any."""
-    fold_of_row = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
-    scores = np.array([metric.score(outcome.take(fold_of_row != k)) for k in range(len(folds)) if len(folds) > 1])
-    scores = scores[np.isfinite(scores)]
-    return math.sqrt((len(scores) - 1) * scores.var()) if len(scores) else 0.0
+    def _narrow(self) -> None:
+        """Keep what an ensemble would use and what is near the leader, the best first."""
+        runs, tested = self.found.runs, self._data.take(self.found.rows)
+        if not runs:
+            return
+        losses = np.array([row_losses(run.outputs, tested) for run in runs])
+        means, weights = losses.mean(axis=1), mix_weights([run.outputs for run in runs], tested)
+        noise = (losses - losses[means.argmin()]).std(axis=1) / np.sqrt(len(tested))
+        wanted = (weights > 0) | (means - means.min() <= np.maximum(noise, _NEAR * means.min()))
+        order = [at for at in np.lexsort((means, -weights, means > means.min())).tolist() if wanted[at]]
+        kept = order[:_FINALISTS] if self._heats[0] != [0] else order
+        for at, run in enumerate(runs):
+            if at not in kept:
+                behind = f"{means[at] / max(means.min(), 1e-300) - 1:.0%} above the leader's"
+                self._drop(run.candidate, self.found.skipped, f"dropped after a first round, with a loss {behind}")
+        self._standing = [runs[at].candidate for at in kept]

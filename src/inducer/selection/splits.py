@@ -13,6 +13,9 @@ from scipy.sparse.csgraph import connected_components
 DEFAULT_HOLDOUT = 0.2
 MAX_HOLDOUT_ROWS = 20_000
 MIN_ROWS_FOR_HOLDOUT = 100
+_ONE_FOLD_FROM, _ONE_FOLD_TESTS = 100_000, 50_000  # Enough rows to tell any two candidates apart.
+_RACED_FROM, _FIRST_ROUND_ROWS = 3_000, 20_000
+_MOST_BLOCKS = 10
 
 
 class Fold(NamedTuple):
@@ -44,20 +47,37 @@ def draw_holdout(units: np.ndarray, fraction: float | None, in_time: bool, rng: 
 def make_folds(units: np.ndarray, classes: np.ndarray | None, in_time: bool, rng: np.random.Generator) -> list[Fold]:
     """Folds that share out each class evenly or, in time, that each learn from the past and test on what follows."""
     _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
-    n_folds = _fold_count(len(units), len(first))
+    large = len(units) >= _ONE_FOLD_FROM and len(first) >= 100  # Then one fold is all that is used.
+    n_folds = max(5, len(units) // _ONE_FOLD_TESTS) if large else _fold_count(len(units), len(first))
     if in_time:
         n_blocks = min(n_folds + 1, 6, len(first))
         block = unit_of_row * n_blocks // len(first)
-        return [Fold(np.flatnonzero(block < k), np.flatnonzero(block == k)) for k in range(1, n_blocks)]
+        tested = range(n_blocks - 1 if large else 1, n_blocks)
+        return [Fold(np.flatnonzero(block < k), np.flatnonzero(block == k)) for k in tested]
     # Dealt like cards, since scikit-learn's splitters refuse classes with fewer rows than folds.
     order = rng.permutation(len(first))
     if classes is not None:
         order = order[np.argsort(classes[first][order], kind="stable")]
     fold = (np.argsort(order) % n_folds)[unit_of_row]
-    return [Fold(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(n_folds)]
+    return [Fold(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(1 if large else n_folds)]
+
+
+def first_round(folds: list[Fold], rng: np.random.Generator) -> list[Fold]:
+    """A cheap test for all candidates: none for a small table, one fold, or for a large table a sample of one."""
+    train, test = folds[0]
+    if len(folds) == 1 or len(train) > 2 * _FIRST_ROUND_ROWS:
+        return [Fold(*(np.sort(rng.permutation(rows)[:_FIRST_ROUND_ROWS]) for rows in (train, test)))]
+    return [folds[0]] if len(folds[-1].train) >= _RACED_FROM else []
+
+
+def blocks_of(folds: list[Fold], units: np.ndarray) -> np.ndarray:
+    """For the folds' test rows, end to end: a few parts that share no unit, which are the folds where those do."""
+    if len(folds) == 1:
+        return np.unique(units[folds[0].test], return_inverse=True)[1] % 5
+    return np.repeat(np.arange(len(folds)) % _MOST_BLOCKS, [len(fold.test) for fold in folds])
 
 
 def _fold_count(n_rows: int, n_units: int) -> int:
-    """Small tables can spare few rows, and large ones few fits."""
-    wanted = n_rows if n_rows <= 30 else 10 if n_rows < 1_000 else 5 if n_rows < 50_000 else 3
+    """Small tables can spare few rows."""
+    wanted = n_rows if n_rows <= 30 else 10 if n_rows < 1_000 else 5
     return min(wanted, n_units)

@@ -29,6 +29,7 @@ class Target:
     classes: list[Any] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     positive: int | None = None
+    costs: list[list[float]] = field(default_factory=list)  # Of each prediction for each true class, if the user said.
 
     @property
     def task(self) -> Task:
@@ -36,7 +37,8 @@ class Target:
 
     def as_json(self) -> dict[str, Any]:
         positive = None if self.positive is None else self.labels[self.positive]
-        return {"task": self.task, "target": self.name, "classes": self.labels or None, "positive": positive}
+        about = {"task": self.task, "target": self.name, "classes": self.labels or None}
+        return about | {"positive": positive, "costs": self.costs or None}
 
     def decode(self, y: np.ndarray) -> np.ndarray:
         """Codes to the values that estimators learn."""

@@ -29,6 +29,7 @@ class Validation(NamedTuple):
     targets: Floats
     weights: Floats
     patience: int
+    keeps_all: bool  # the rounds after the best too, for a caller that will choose among them
     tolerance: float  # the share by which the loss must fall
 
 
@@ -70,7 +71,8 @@ def boost(
     if not watch:
         return Boosted(baseline, trees, np.empty(0))
     power = {losses.SQUARED: 2, losses.HUBER: 2, losses.QUANTILE: 1, losses.POISSON: 1}.get(objective.loss, 0)
-    return Boosted(baseline, trees.part(0, max(1, watch.best) * len(baseline)), np.array(watch.losses) * unit**power)
+    kept = trees if validation and validation.keeps_all else trees.part(0, max(1, watch.best) * len(baseline))
+    return Boosted(baseline, kept, np.array(watch.losses) * unit**power)
 
 
 def _standard_scale(
@@ -151,7 +153,7 @@ class _Watch:
         self.should_stop()
 
     def should_stop(self) -> bool:
-        targets, weights, patience, tolerance = self._validation
+        targets, weights, patience, _, tolerance = self._validation
         self.losses.append(losses.mean_loss(self._loss, self._level, self._raw, targets, weights))
         if self.losses[-1] < self.losses[self.best] * (1 - tolerance):
             self.best = len(self.losses) - 1

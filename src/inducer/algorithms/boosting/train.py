@@ -36,6 +36,7 @@ class Plan(NamedTuple):
     refit: bool  # once validation has found the number of rounds, learn from all rows
     patience: int
     tolerance: float
+    keeps_all: bool = False  # see Validation
 
 
 def train(
@@ -87,7 +88,7 @@ def _fit(
     validation = None
     if held is not None:
         bins = np.concatenate([bins, bin_columns(tables.widen(held.X), edges, n_threads)], axis=1)
-        validation = Validation(held.targets, held.weights, plan.patience, plan.tolerance)
+        validation = Validation(held.targets, held.weights, plan.patience, plan.keeps_all, plan.tolerance)
     directions = np.pad(plan.settings.directions, (0, len(bins) - len(n_levels)))
     settings, layout = plan.settings._replace(directions=directions), arrange(bins, edges, n_threads)
     rounds = plan.n_rounds

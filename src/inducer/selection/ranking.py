@@ -1,0 +1,142 @@
+"""Ranking the runs and their ensemble, choosing among them, and estimating how good that choice is."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from inducer.errors import InputError
+from inducer.estimators.blend import Finish
+from inducer.selection.dataset import Dataset
+from inducer.selection.goal import Goal
+from inducer.selection.metrics import Metric, Outcome, jackknife_error
+from inducer.selection.mixing import best_sharpness, mix_weights
+from inducer.selection.options import JobOptions
+from inducer.selection.trials import Run
+
+ENSEMBLE = "ensemble"
+_FEWEST_ROWS_TO_MIX = 50
+
+
+@dataclass(frozen=True)
+class Entry:
+    learner: str
+    params: dict[str, Any]
+    score: float
+    std_error: float
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Pick:
+    """Some runs with their weights, the heaviest first."""
+
+    runs: list[Run]
+    weights: list[float]
+    finish: Finish
+    mixed: bool = False
+
+    def outcome(self, tested: Dataset, rows: Any, train_rows: int) -> Outcome:
+        """For `rows` of the tested ones."""
+        classifies, some = bool(tested.target.classes), tested.take(rows)
+        mean = sum(weight * run.outputs[rows] for run, weight in zip(self.runs, self.weights, strict=True))
+        outputs = self.finish.calibrated(np.asarray(mean), classifies)
+        if classifies:
+            return some.outcome(self.finish.choices(outputs), outputs, train_rows)
+        return some.outcome(outputs[:, 0], outputs[:, :0], train_rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    leaderboard: list[Entry]  # Best first; of equals, the simpler.
+    chosen: Entry
+    simplest: Entry  # Of those within one standard error of the best.
+    pick: Pick
+    best_single: Run
+    outcome: Outcome  # Each block of rows, answered by what the other blocks would have chosen.
+
+
+class Judge:
+    """`tested` are the rows that the runs answered, and `blocks` cuts them into parts that are independent."""
+
+    def __init__(self, train: Dataset, rows: np.ndarray, blocks: np.ndarray, goal: Goal, options: JobOptions) -> None:
+        self._tested, self._blocks, self._goal, self._prefer = (
+            train.take(rows).without_inputs(),
+            blocks,
+            goal,
+            options.prefer,
+        )
+        self._prior, self._train_rows = np.array(train.prior()), len(train)
+
+    def rank(self, runs: list[Run]) -> Ranking:
+        everyone, metric = np.arange(len(self._tested)), self._goal.metric
+        picks, scores = self._ranked(runs, everyone)
+        if not picks:
+            raise InputError(f"{metric.title} is undefined on these rows. Choose another --metric.")
+        board = [self._entry(pick, score) for pick, score in zip(picks, scores, strict=True)]
+        margin = board[0].std_error
+        chosen, simplest = (_choose(picks, scores, metric, margin, prefer) for prefer in (self._prefer, "simple"))
+        outcome = picks[chosen].outcome(self._tested, everyone, self._train_rows)
+        best_single = next(pick.runs[0] for pick in picks if not pick.mixed)
+        return Ranking(
+            board, board[chosen], board[simplest], picks[chosen], best_single, self._corrected(runs, margin, outcome)
+        )
+
+    def _ranked(self, runs: list[Run], rows: np.ndarray) -> tuple[list[Pick], list[float]]:
+        some, metric = self._tested.take(rows), self._goal.metric
+        picks = [self._pick([run], [1.0], rows, 1.0) for run in sorted(runs, key=lambda run: run.candidate.simplicity)]
+        if len({run.candidate.learner for run in runs}) > 1 and len(self._tested) >= _FEWEST_ROWS_TO_MIX:
+            weights = mix_weights([run.outputs[rows] for run in runs], some)
+            order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)].tolist()
+            mean = np.asarray(sum(weights[at] * runs[at].outputs[rows] for at in order))
+            sharpness = best_sharpness(mean, some, self._prior)
+            mixed = self._pick([runs[at] for at in order], weights[order].tolist(), rows, sharpness)
+            picks.append(replace(mixed, mixed=True))
+        scored = [(pick, metric.score(pick.outcome(self._tested, rows, self._train_rows))) for pick in picks]
+        scored = sorted((pair for pair in scored if math.isfinite(pair[1])), key=lambda pair: metric.loss(pair[1]))
+        return [pick for pick, _ in scored], [score for _, score in scored]
+
+    def _pick(self, runs: list[Run], weights: list[float], rows: np.ndarray, sharpness: float) -> Pick:
+        pick = Pick(runs, weights, Finish(self._prior, sharpness, self._goal.costs))
+        if not self._goal.tunes_threshold:
+            return pick
+        probabilities = pick.outcome(self._tested, rows, self._train_rows).probabilities
+        return replace(
+            pick, finish=pick.finish._replace(costs=self._goal.costs_for(probabilities, self._tested.take(rows)))
+        )
+
+    def _entry(self, pick: Pick, score: float) -> Entry:
+        outcome = pick.outcome(self._tested, np.arange(len(self._tested)), self._train_rows)
+        error = jackknife_error(self._goal.metric, outcome, self._blocks)
+        seconds, candidate = round(sum(run.seconds for run in pick.runs), 3), pick.runs[0].candidate
+        if not pick.mixed:
+            return Entry(candidate.learner, candidate.params, score, error, seconds)
+        shares: dict[str, Any] = {}
+        for run, weight in zip(pick.runs, pick.weights, strict=True):
+            shares[run.candidate.learner] = round(shares.get(run.candidate.learner, 0) + weight, 3)
+        return Entry(ENSEMBLE, dict(sorted(shares.items(), key=lambda item: -item[1])), score, error, seconds)
+
+    def _corrected(self, runs: list[Run], margin: float, outcome: Outcome) -> Outcome:
+        """The winner's own answers flatter it, since they made it the winner. These rows had no say in the choice."""
+        if (len(runs) == 1 and not self._goal.tunes_threshold) or not self._blocks.any():
+            return outcome
+        predicted, probabilities = outcome.predicted.copy(), outcome.probabilities.copy()
+        for block in np.unique(self._blocks):
+            own = np.flatnonzero(self._blocks == block)
+            picks, scores = self._ranked(runs, np.flatnonzero(self._blocks != block))
+            if picks:
+                pick = picks[_choose(picks, scores, self._goal.metric, margin, self._prefer)]
+                part = pick.outcome(self._tested, own, self._train_rows)
+                predicted[own], probabilities[own] = part.predicted, part.probabilities
+        return replace(outcome, predicted=predicted, probabilities=probabilities)
+
+
+def _choose(picks: list[Pick], scores: list[float], metric: Metric, margin: float, prefer: str) -> int:
+    singles = [at for at, pick in enumerate(picks) if not pick.mixed]
+    if prefer == "accurate" or not singles:
+        return 0
+    near = [at for at in singles if metric.loss(scores[at]) <= metric.loss(scores[0]) + margin]
+    if prefer == "single" or not near:
+        return singles[0]
+    return min(near, key=lambda at: picks[at].runs[0].candidate.simplicity)

@@ -1,0 +1,88 @@
+"""Where trials run: on this machine's threads, or on a Dask cluster. Either gives the same results."""
+
+import pickle
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from inducer._threads import OutOfTime, checkpoint, one_thread, parallel_map, thread_count
+from inducer.algorithms.blas import one_blas_thread
+from inducer.errors import InputError
+from inducer.selection.candidates import Candidate
+from inducer.selection.dataset import Dataset
+from inducer.selection.splits import Fold
+from inducer.selection.trials import Trial, run_trial
+
+Task = tuple[Candidate, int]  # And the number of a fold.
+Receive = Callable[[Task, Trial | str], None]
+Runner = Callable[[list[Task], Receive], None]
+
+_MOST_ROWS_SIDE_BY_SIDE = 100_000  # A larger fit uses every core well, and several would multiply the memory.
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def open_runner(data: Dataset, folds: list[Fold], keep_models: bool, jobs: int, scheduler: Any) -> Iterator[Runner]:
+    if scheduler is None:
+        with one_blas_thread():
+            yield partial(_run_here, data, folds, keep_models, thread_count(jobs))
+        return
+    with _connect(scheduler) as client, warnings.catch_warnings(action="ignore"):
+        # Unlike scattered data, a task's result is made again if every worker that held it dies.
+        shared = client.submit(pickle.loads, pickle.dumps((data, folds, keep_models)), pure=False)
+        yield partial(_run_on_cluster, client, shared)
+
+
+def _run_here(
+    data: Dataset, folds: list[Fold], keep_models: bool, n_threads: int, tasks: list[Task], receive: Receive
+) -> None:
+    def run(task: Task, _: int) -> None:
+        receive(task, run_trial(data, task[0], folds[task[1]], keep_models))
+
+    largest = max((len(folds[number].train) for _, number in tasks), default=0)
+    parallel_map(run, tasks, n_threads if largest <= _MOST_ROWS_SIDE_BY_SIDE else 1)
+
+
+def _connect(address: Any) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install inducer with its extra 'dask'.") from None
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address} ({error}). Check the address.") from None
+
+
+def _run_on_cluster(client: Any, shared: Any, tasks: list[Task], receive: Receive) -> None:
+    from distributed import wait
+
+    waiting = {client.submit(_run_there, shared, task, pure=False, priority=-at): task for at, task in enumerate(tasks)}
+    try:
+        while waiting:
+            checkpoint()
+            try:
+                done = wait(list(waiting), timeout=0.25, return_when="FIRST_COMPLETED").done
+            except TimeoutError:
+                continue
+            for future in done:
+                receive(waiting.pop(future), _result_of(future))
+    except (OutOfTime, KeyboardInterrupt):
+        client.cancel(list(waiting))
+        raise
+
+
+def _result_of(future: Any) -> Trial | str:
+    try:
+        return future.result()
+    except Exception as error:  # Such as a trial that has killed several workers.
+        return f"The cluster could not run it: {type(error).__name__}: {error}"
+
+
+def _run_there(shared: tuple[Dataset, list[Fold], bool], task: Task) -> Trial | str:
+    """Dask runs a task on each of a worker's threads, so each keeps to one."""
+    (data, folds, keep_models), (candidate, number) = shared, task
+    with one_blas_thread(), one_thread():
+        return run_trial(data, candidate, folds[number], keep_models)

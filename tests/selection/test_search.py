@@ -1,0 +1,208 @@
+"""The search, the ensemble, costs, budgets, clusters and the Auto estimators."""
+
+import json
+import os
+import pickle
+import signal
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import binomtest
+from sklearn import metrics
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+
+import inducer
+from inducer import AutoClassifier, AutoRegressor, InputError, _threads
+from inducer.estimators.blend import Blend
+from inducer.selection import runners, splits
+from inducer.selection.dataset import Dataset
+from inducer.selection.job import run_job
+from inducer.selection.mixing import best_sharpness, mix_weights
+from inducer.selection.options import JobOptions
+from inducer.selection.target import Target
+from inducer.table import Table, as_table
+from tests.selection.tables import customers
+
+SOME = ["tree", "naive-bayes", "boosting"]
+
+
+def job(frame, target="churn", progress=lambda *_: None, **options):
+    result = run_job(as_table(frame), JobOptions(target, **{"learners": SOME} | options), progress=progress)
+    json.dumps(result.as_json(), allow_nan=False)
+    return result
+
+
+def timeless(result):
+    report = result.as_json()
+    for entry in (*report["leaderboard"], report["simplest"]):
+        entry["seconds"] = None
+    return report
+
+
+def test_weights_find_a_known_mixture_and_calibration_a_known_slope():
+    rng = np.random.default_rng(0)
+    parts = rng.normal(size=(3, 5000, 1))
+    tested = Dataset(Table((), (), 5000), (0.7 * parts[0] + 0.3 * parts[1])[:, 0], None, Target("y"))
+    assert_allclose(mix_weights(list(parts), tested), [0.7, 0.3, 0], atol=0.02)
+    odds = 2 * parts[0, :, 0]
+    y = (rng.random(5000) < 1 / (1 + np.exp(-odds))).astype(np.intp)
+    timid = 1 / (1 + np.exp(np.c_[odds, -odds] / 2))
+    tested = Dataset(tested.X, y, None, Target("y", [0, 1], ["0", "1"]))
+    assert best_sharpness(timid, tested, np.array([0.5, 0.5])) == pytest.approx(2, abs=0.1)
+
+
+@pytest.mark.parametrize("target", ["churn", "spend"])
+def test_the_ensemble_is_its_members_weighted_and_survives_saving(target, tmp_path):
+    frame, learners = customers(), ["forest", "boosting"]
+    result = job(frame, target, learners=learners)
+    model = result.model
+    assert (result.chosen.learner, isinstance(model, Blend)) == ("ensemble", True)
+    ask = "predict_proba" if target == "churn" else "predict"
+    members, finish = model.mixture_.members, model.mixture_.finish
+    mean = sum(one.weight * np.mean([getattr(each, ask)(frame) for each in one.models], axis=0) for one in members)
+    assert_allclose(getattr(model, ask)(frame), finish.calibrated(mean, target == "churn"))
+    inducer.save(model, tmp_path / "model")
+    assert_array_equal(getattr(inducer.load(tmp_path / "model"), ask)(frame), getattr(model, ask)(frame))
+    assert "boosting" in repr(model.describe()) or "forest" in repr(model.describe())
+    assert clone(model).fit(frame.drop(columns=target), frame[target]).score(frame, frame[target]) > 0.8
+    assert timeless(job(frame, target, learners=learners, jobs=1)) == timeless(result)
+
+
+def test_the_user_may_prefer_a_single_or_a_simple_model():
+    accurate, single, simple = (job(customers(), prefer=kind) for kind in ("accurate", "single", "simple"))
+    board = accurate.comparison.leaderboard
+    assert single.chosen.score == next(entry.score for entry in board if entry.learner != "ensemble")
+    assert simple.chosen.learner == accurate.comparison.simplest.learner == "tree"
+    assert simple.chosen.score <= board[0].score + board[0].std_error
+    assert type(simple.model) is inducer.DecisionTreeClassifier
+
+
+@pytest.mark.parametrize("costs", [{"fn": 9}, {"yes": 9}, {"yes:no": 18, "fp": 2}])
+def test_costs_set_the_threshold_and_the_metric(costs):
+    report = job(customers(), costs=costs).as_json()
+    (_, false_alarms), (misses, _) = report["confusion"]["counts"]
+    assert (report["metric"], report["threshold"]) == ("cost", pytest.approx(0.1))
+    assert report["holdout"]["cost"] == pytest.approx((9 * misses + false_alarms) * costs.get("fp", 1) / 60)
+
+
+def test_costs_that_make_no_sense_are_refused():
+    for options in ({"costs": {"maybe": 2}}, {"costs": {"fn": -1}}, {"metric": "cost"}, {"budget": 0}):
+        with pytest.raises(InputError, match=r"cost|kind of error|budget"):
+            job(customers(), **options)
+
+
+def test_holdout_scores_and_their_intervals():
+    result = job(customers(1000), learners=["tree"])
+    scores, outcome = result.as_json()["holdout"], result.trial.assessment.outcome
+    (tn, fp), (fn, tp) = metrics.confusion_matrix(outcome.y, outcome.predicted).tolist()
+    for name, k, n in ("tpr", tp, tp + fn), ("tnr", tn, tn + fp), ("fpr", fp, tn + fp), ("precision", tp, tp + fp):
+        assert scores[name] == pytest.approx(k / n)
+        assert scores["intervals"][name] == pytest.approx(tuple(binomtest(k, n).proportion_ci()))
+    for name in ("roc_auc", "log_loss", "f1", "average_precision", "balanced_accuracy"):
+        low, high = scores["intervals"][name]
+        assert scores[name] - 0.2 < low < scores[name] < high < scores[name] + 0.2
+
+
+def test_weak_candidates_are_dropped_after_one_fold_and_listed():
+    result = job(customers(5000), learners=["naive-bayes", "tree", "c45"], params={"n_bins": None})
+    assert "naive-bayes" not in [entry.learner for entry in result.comparison.leaderboard]
+    assert any(one.learner == "naive-bayes" and "first round" in one.reason for one in result.comparison.skipped)
+
+
+def test_a_large_table_gets_one_fold_after_a_round_on_a_sample(monkeypatch):
+    monkeypatch.setattr(splits, "_ONE_FOLD_FROM", 1000)
+    monkeypatch.setattr(splits, "_FIRST_ROUND_ROWS", 400)
+    result = job(customers(2000))
+    assert result.comparison.folds == 1
+    assert 0 < result.chosen.std_error < 0.1
+    assert result.as_json()["holdout"]["accuracy"] > 0.85
+
+
+@pytest.fixture
+def trial_clock(monkeypatch):
+    """Each trial takes a second, and nothing else takes any time."""
+    done, real = [], runners.run_trial
+    monkeypatch.setattr(runners, "run_trial", lambda *arguments: (real(*arguments), done.append(1))[0])
+    for module in ("job", "assembly", "trials"):
+        monkeypatch.setattr(f"inducer.selection.{module}.working_time", lambda: len(done))
+    monkeypatch.setattr(_threads, "working_time", lambda: len(done))
+    return done
+
+
+@pytest.mark.parametrize(("budget", "ranked"), [(0.01, ["tree"]), (16, ["tree"]), (36, ["boosting", "tree"])])
+def test_a_candidate_that_the_budget_cuts_off_is_not_ranked(trial_clock, budget, ranked):
+    result = job(customers(), budget=budget, jobs=1)
+    assert sorted({entry.learner for entry in result.comparison.leaderboard} - {"ensemble"}) == ranked
+    assert len(trial_clock) <= max(budget, 10)
+    assert all("the budget" in one.reason for one in result.comparison.skipped)
+    assert "naive-bayes" in [one.learner for one in result.comparison.skipped]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_ctrl_c_keeps_the_best_finished_model(jobs):
+    def press_after(n_trials):
+        return lambda _, done, __: done == n_trials and os.kill(os.getpid(), signal.SIGINT)
+
+    result = job(customers(), progress=press_after(25), jobs=jobs)
+    assert result.comparison.stopped_by == "Ctrl-C"
+    assert result.as_json()["holdout"]["accuracy"] > 0.8
+    with pytest.raises(KeyboardInterrupt):
+        job(customers(), progress=press_after(1), jobs=jobs)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_cluster_gives_the_local_result_though_a_worker_is_killed():
+    import dask.dataframe
+    from distributed import Client, LocalCluster
+
+    frame, local = customers(), job(customers())
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        victim = next(iter(cluster.workers.values())).pid
+
+        def kill_midway(_, done, __):
+            if done == 12:
+                os.kill(victim, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+        remote = job(frame, scheduler=cluster.scheduler_address, progress=kill_midway)
+        assert timeless(remote) == timeless(local)
+        with Client(cluster):
+            parts = dask.dataframe.from_pandas(frame, npartitions=3)
+            predicted = parts.map_partitions(lambda part: pd.Series(remote.model.predict(part)), meta=(None, object))
+            assert predicted.compute().tolist() == local.model.predict(frame).tolist()
+
+
+def test_the_auto_estimators_are_the_job(tmp_path):
+    frame = customers()
+    X, y = frame.drop(columns="churn"), frame.churn
+    model, result = AutoClassifier(learners=SOME).fit(X, y), job(frame)
+    assert model.result_["holdout"] == result.as_json()["holdout"]
+    assert_array_equal(model.predict_proba(X), result.model.predict_proba(X))
+    model.save_report(tmp_path / "report.html")
+    assert "Predicting churn" in (tmp_path / "report.html").read_text()
+    inducer.save(model, tmp_path / "model")
+    for twin in (inducer.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert_array_equal(twin.predict(X), model.predict(X))
+    assert X.customer_id[0].encode() not in pickle.dumps(model)
+    assert [finding.kind for finding in model.check(X.assign(age=X.age * 12))] == ["shift"]
+    assert inducer.predict_set(model, X[:1])[0] <= {"yes", "no"}
+
+
+@pytest.mark.parametrize("labels", [[False, True], [2.0, 10.0], ["10", "9"]])
+def test_auto_gives_back_the_labels_that_it_was_given(labels):
+    frame = customers()
+    y = np.array(labels)[(frame.churn == "yes").to_numpy(int)]
+    model = AutoClassifier(learners=["tree"], positive=labels[1], costs={"fn": 1.5}).fit(frame[["age", "plan"]], y)
+    assert model.predict(frame).dtype == y.dtype
+    assert model.score(frame, y) > 0.85
+
+
+def test_auto_takes_arrays_weights_and_groups_and_works_among_scikit_learns_tools():
+    frame = customers()
+    X, y, model = frame[["age"]].to_numpy(), frame.spend.to_numpy(), AutoRegressor(learners=["tree"], random_state=1)
+    assert cross_val_score(model, X, y, cv=2).min() > 0.7
+    report = model.fit(X, y, sample_weight=np.arange(300) % 3, groups=np.arange(300) // 5).result_
+    assert report["rows"]["dropped"] == 100
+    assert report["prediction_interval"]["approximate"]
