@@ -9,12 +9,14 @@ from inducer._jit import Floats, Floats2, Ints
 from inducer._threads import checkpoint, parallel_map
 from inducer.algorithms import crew
 from inducer.algorithms.boosting import losses
-from inducer.algorithms.boosting.grower import grow
 from inducer.algorithms.boosting.layout import Layout
+from inducer.algorithms.boosting.rounds import grow_trees, new_shelf
 from inducer.algorithms.boosting.workspace import Problem, Settings, new_workspace
 from inducer.algorithms.tree.nodes import Trees, TreeStore
 
 _SHARED_CELLS = 1 << 13
+_TEAMED_CELLS = 1 << 16  # of all outputs
+_CELLS_PER_CALL, _MOST_ROUNDS_PER_CALL = 1 << 22, 16
 
 
 class Objective(NamedTuple):
@@ -62,17 +64,17 @@ def boost(
         problem, validation._replace(targets=(validation.targets - origin) / unit), rounds.level()
     )
     with rounds.helpers():
-        for done in range(n_rounds):
+        for done in range(0, n_rounds, rounds.per_call):
             checkpoint()
-            rounds.add(seed + done * len(baseline))
-            if watch and watch.should_stop():
+            watched = rounds.add(done, min(rounds.per_call, n_rounds - done), seed)
+            if watch and watch.should_stop(watched):
                 break
     trees = rounds.store.finish()
     if not watch:
         return Boosted(baseline, trees, np.empty(0))
     power = {losses.SQUARED: 2, losses.HUBER: 2, losses.QUANTILE: 1, losses.POISSON: 1}.get(objective.loss, 0)
-    kept = trees if validation and validation.keeps_all else trees.part(0, max(1, watch.best) * len(baseline))
-    return Boosted(baseline, kept, np.array(watch.losses) * unit**power)
+    n_kept = len(watch.losses) - 1 if validation and validation.keeps_all else max(1, watch.best)
+    return Boosted(baseline, trees.part(0, n_kept * len(baseline)), np.array(watch.losses) * unit**power)
 
 
 def _standard_scale(
@@ -105,16 +107,24 @@ class _Rounds:
         self, layout: Layout, problem: Problem, settings: Settings, objective: Objective, n_threads: int
     ) -> None:
         self._task, self._problem, self._objective = (layout, problem, settings), problem, objective
-        self._n_threads = n_threads if layout.by_column.size > _SHARED_CELLS else 1
-        n_teams = min(self._n_threads, len(problem.raw))
+        n_outputs, n_watched = len(problem.raw), layout.by_column.shape[1] - len(problem.targets)
+        cells = layout.by_column.size * n_outputs
+        self._n_threads = n_threads if cells > (_SHARED_CELLS if n_outputs == 1 else _TEAMED_CELLS) else 1
+        n_teams = min(self._n_threads, n_outputs)
         self._team_size = self._n_threads if n_teams == 1 else 1
-        self._teams = [new_workspace(*self._task, self._team_size) for _ in range(n_teams)]
+        one_by_one = n_teams > 1 or problem.loss == losses.HUBER
+        self.per_call = 1 if one_by_one else min(max(_CELLS_PER_CALL // cells, 1), _MOST_ROUNDS_PER_CALL)
+        n_trees = 1 if n_teams > 1 else self.per_call * n_outputs
+        self._teams = [
+            (*new_workspace(*self._task, self._team_size), new_shelf(n_trees, settings.max_leaves, n_watched))
+            for _ in range(n_teams)
+        ]
         self.store = TreeStore(1)
 
     def helpers(self) -> AbstractContextManager[None]:
-        work, builder = self._teams[0]
+        team = self._teams[0]
         return crew.helpers(
-            work.board, lambda worker: grow(*self._task, work, builder, worker, 0, 0.0, 0), self._team_size
+            team[0].board, lambda worker: grow_trees(*self._task, *team, worker, 0, 0, 0.0, 0), self._team_size
         )
 
     def level(self) -> float:
@@ -124,21 +134,30 @@ class _Rounds:
         errors = np.abs(problem.targets - problem.raw[0, : len(problem.targets)])
         return losses.quantile(errors, problem.weights, self._objective.level) or float(errors.mean())
 
-    def add(self, seed: int) -> None:
-        problem, level, n_outputs = self._problem, self.level(), len(self._problem.raw)
-        if problem.loss == losses.SOFTMAX:
-            step = 8 * max(1 << 9, -(-len(problem.targets) // (8 * self._n_threads)))
-            spans = [(first, min(first + step, len(problem.targets))) for first in range(0, len(problem.targets), step)]
-            parallel_map(
-                lambda span, _: losses.find_normalisers(problem.raw, problem.normalisers, *span), spans, self._n_threads
-            )
+    def add(self, done: int, n_rounds: int, seed: int) -> Floats2:
+        """Returns [outputs, rounds, validation rows]: their raw scores after each round."""
+        n_outputs, shelf = len(self._problem.raw), self._teams[0][2]
+        if len(self._teams) > 1:
+            self._add_side_by_side(done * n_outputs, seed)
+            return self._problem.raw[:, None, len(self._problem.targets) :][:, :, : shelf.watched.shape[1]]
+        count = n_rounds * n_outputs
+        grow_trees(*self._task, *self._teams[0], 0, done * n_outputs, count, self.level(), seed)
+        self.store.append(shelf.view(count))
+        return shelf.watched[:count].reshape(n_rounds, n_outputs, shelf.watched.shape[1]).swapaxes(0, 1)
 
-        def grow_for(output: int, team: int) -> Trees:
-            work, builder = self._teams[team]
-            grow(*self._task, work, builder, 0, output, level, seed + output)
-            return builder.view().copy() if n_outputs > 1 else builder.view()
+    def _add_side_by_side(self, first: int, seed: int) -> None:
+        problem = self._problem
+        step = 8 * max(1 << 9, -(-len(problem.targets) // (8 * self._n_threads)))
+        spans = [(start, min(start + step, len(problem.targets))) for start in range(0, len(problem.targets), step)]
+        parallel_map(
+            lambda span, _: losses.find_normalisers(problem.raw, problem.normalisers, *span), spans, self._n_threads
+        )
 
-        for tree in parallel_map(grow_for, range(n_outputs), len(self._teams)):
+        def grow_one(number: int, team: int) -> Trees:
+            grow_trees(*self._task, *self._teams[team], 0, number, 1, 0.0, seed)
+            return self._teams[team][2].view(1).copy()
+
+        for tree in parallel_map(grow_one, range(first, first + len(problem.raw)), len(self._teams)):
             self.store.append(tree)
 
 
@@ -147,14 +166,17 @@ class _Watch:
 
     def __init__(self, problem: Problem, validation: Validation, level: float) -> None:
         self._validation, self._loss, self._level = validation, problem.loss, level
-        self._raw: Floats2 = problem.raw[:, len(problem.targets) :][:, : len(validation.targets)]
         self.losses: list[float] = []
         self.best = 0
-        self.should_stop()
+        self.should_stop(problem.raw[:, None, len(problem.targets) :][:, :, : len(validation.targets)])
 
-    def should_stop(self) -> bool:
+    def should_stop(self, raw: Floats2) -> bool:
+        """Takes in raw[outputs, rounds, rows], up to any round at which patience runs out."""
         targets, weights, patience, _, tolerance = self._validation
-        self.losses.append(losses.mean_loss(self._loss, self._level, self._raw, targets, weights))
-        if self.losses[-1] < self.losses[self.best] * (1 - tolerance):
-            self.best = len(self.losses) - 1
-        return len(self.losses) - 1 - self.best >= patience
+        for loss in losses.mean_losses(self._loss, self._level, raw, targets, weights).tolist():
+            self.losses.append(loss)
+            if loss < self.losses[self.best] * (1 - tolerance):
+                self.best = len(self.losses) - 1
+            if len(self.losses) - 1 - self.best >= patience:
+                return True
+        return False

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from inducer._jit import Uint32s, inline, kernel, subroutine, unsigned
+from inducer._jit import Uint32s, inline, subroutine, unsigned
 from inducer._simd import load, splat, store
 from inducer.algorithms.boosting import tasks
 from inducer.algorithms.boosting.layout import Layout
 from inducer.algorithms.boosting.leaves import bound_children, write_leaves
 from inducer.algorithms.boosting.splitting import bounded_value, scan_of
-from inducer.algorithms.boosting.tasks import may_split, partition, run, serve, share
+from inducer.algorithms.boosting.tasks import may_split, partition, run, share
 from inducer.algorithms.boosting.workspace import NO_SLOT, Problem, Settings, Workspace
 from inducer.algorithms.chance import draw_fraction
 from inducer.algorithms.tree import nodes
@@ -19,22 +19,18 @@ _SUMMED_ROWS = 1 << 13  # from here, threads share out a node's rows; below, its
 _SHARED_CELLS = 1 << 12
 
 
-@kernel
+@subroutine
 def grow(
     layout: Layout,
     problem: Problem,
     settings: Settings,
     work: Workspace,
     builder: Builder,
-    worker: int,
     output: int,
     level: float,
     seed: int,
 ) -> None:
-    """Worker 0 grows a tree into the builder and adds it to the raw scores. Others help until they are dismissed."""
-    if worker:
-        serve(layout, problem, settings, work, worker)
-        return
+    """Grow a tree into the builder, and add it to the raw scores."""
     state = work.state[0]
     state["output"], state["level"], state["seed"], state["node"] = output, level, seed, 0
     large = len(problem.targets) > _SHARED_ROWS

@@ -32,13 +32,13 @@ def best_constant(loss: int, level: float, targets: Floats, weights: Floats, n_c
     return np.array([mean if loss == SQUARED else np.log(mean)])
 
 
-def mean_loss(loss: int, level: float, raw: Floats2, targets: Floats, weights: Floats) -> float:
-    """raw is [outputs, rows]. For Huber's loss, `level` is the size of error from which it grows linearly."""
+def mean_losses(loss: int, level: float, raw: Floats2, targets: Floats, weights: Floats) -> Floats:
+    """For each round, from raw[outputs, rounds, rows]. For Huber's loss, `level` is the size of error from which it grows linearly."""
     if loss == LOGISTIC:
-        losses = np.logaddexp(0, raw[0]) - targets * raw[0]
+        losses = np.log(1 + np.exp(-np.abs(raw[0]))) + ((raw[0] > 0) - targets) * raw[0]  # logaddexp is not vectorised
     elif loss == SOFTMAX:
         shifted = raw - raw.max(axis=0)
-        losses = np.log(np.exp(shifted).sum(axis=0)) - shifted[targets.astype(np.intp), np.arange(len(targets))]
+        losses = np.log(np.exp(shifted).sum(axis=0)) - shifted[targets.astype(np.intp), :, np.arange(len(targets))].T
     elif loss == POISSON:
         losses = np.exp(raw[0]) - targets * raw[0] + xlogy(targets, targets) - targets
     elif loss == GAMMA:
@@ -46,8 +46,8 @@ def mean_loss(loss: int, level: float, raw: Floats2, targets: Floats, weights: F
     elif loss == QUANTILE:
         losses = (targets - raw[0]) * (level - (targets < raw[0]))
     else:
-        losses = huber(np.inf if loss == SQUARED else level, targets - raw[0])
-    return float(losses @ weights / weights.sum())
+        losses = np.square(targets - raw[0]) / 2 if loss == SQUARED else huber(level, targets - raw[0])
+    return np.einsum("nr,r->n", losses, weights) / weights.sum()
 
 
 def quantile(values: Floats, weights: Floats, level: float) -> float:
@@ -89,6 +89,11 @@ def _move_to_front(items: Floats2, start: int, end: int, pivot: float, inclusive
 
 @kernel
 def find_normalisers(raw: Floats2, normalisers: Floats2, start: int, end: int) -> None:
+    normalise(raw, normalisers, start, end)
+
+
+@subroutine
+def normalise(raw: Floats2, normalisers: Floats2, start: int, end: int) -> None:
     """For softmax: each row's highest raw score, and one over the sum of its exp(raw - highest)."""
     for first in range(start, end, 8):
         highest, mass = load(raw, first, 8), splat(0.0, 8)
