@@ -105,8 +105,8 @@ class _Auto(Estimator):
         return JobOptions(
             target,
             learners=given["learners"] or (),
-            positive=None if given.get("positive") is None else str(given["positive"]),
-            costs={str(name): amount for name, amount in (given.get("costs") or {}).items()},
+            positive=None if given.get("positive") is None else str(_plain(given["positive"])),
+            costs={str(_plain(name)): amount for name, amount in (given.get("costs") or {}).items()},
             group="groups" if grouped else None,
             holdout=None
             if given["holdout"] == 0.2
@@ -160,8 +160,7 @@ class AutoClassifier(Classifier, _Auto):
         self._keep_parameters(locals())
 
     def _target(self, name: str) -> Target:
-        classes = self.classes_.tolist()
-        values = [int(one) if isinstance(one, float) else one if isinstance(one, int) else str(one) for one in classes]
+        values = list(map(_plain, self.classes_.tolist()))
         return Target(name, values, list(map(str, values)))
 
     def _outputs(self, X: Any) -> Floats2:
@@ -196,3 +195,8 @@ class AutoRegressor(Regressor, _Auto):
         random_state: Any = None,
     ) -> None:
         self._keep_parameters(locals())
+
+
+def _plain(label: Any) -> int | str:
+    """A class as a model's card holds it. A number that is a class is whole."""
+    return label if isinstance(label, int) else int(label) if isinstance(label, float) else str(label)

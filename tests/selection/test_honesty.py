@@ -101,7 +101,7 @@ def test_a_rare_class_gets_a_metric_and_a_threshold_that_catch_it(tmp_path):
 def test_the_weekday_or_a_text_decides(column):
     rng = np.random.default_rng(0)
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1500, 400), "D")
-    late = days.weekday >= 5
+    late = days.day_of_week >= 5
     notes = [f"order {n} was {'delayed' if flag else 'sent'} by the depot in the north" for n, flag in enumerate(late)]
     X = pd.DataFrame({column: days if column == "day" else notes, "noise": rng.normal(size=400)})
     assert AutoClassifier(learners=QUICK).fit(X, late).result_["holdout"]["accuracy"] > 0.97

@@ -6,7 +6,7 @@ import pytest
 from sklearn.base import clone
 
 from inducer import DecisionTreeClassifier, DecisionTreeRegressor, InputError, tandem_bound
-from inducer.catalog import CATALOG, Learner
+from inducer.catalog import CATALOG, SAVED, Learner
 from inducer.report.wording import verdict
 from inducer.selection.apply import evaluate_table, predict_table
 from inducer.selection.job import run_job
@@ -54,10 +54,11 @@ def test_every_suitable_learner_is_compared_and_the_best_wins(target, task):
     result = job(customers(110), target, learners=(), params={})
     board = result.comparison.leaderboard
     assert not result.comparison.failed
-    assert {entry.learner for entry in board} == {name for name in CATALOG if task in CATALOG[name].estimators}
+    suitable = {name for name in CATALOG if task in CATALOG[name].estimators}
+    assert {entry.learner for entry in board} == suitable | {"ensemble"}
     assert [entry.score for entry in board] == sorted(entry.score for entry in board)
-    assert type(result.model) is CATALOG[board[0].learner].estimators[task]
-    assert board[0].params.items() <= result.model.get_params().items()
+    assert result.chosen == board[0]
+    assert type(result.model) is SAVED[board[0].learner].estimators[task]
 
 
 def test_no_fit_sees_the_holdout_and_the_model_kept_is_the_one_tested(fits):
@@ -159,7 +160,7 @@ def test_weights_reach_the_model_and_the_baseline():
 def test_a_class_with_one_row_among_sorted_labels(others, seed):
     frame = noise(121).assign(churn=[*np.repeat(others, 120 // len(others)), "lonely"])
     result = job(frame, seed=seed, holdout=0.5)
-    (finding,) = result.findings
+    (finding,) = [finding for finding in result.findings if finding.kind != "no_signal"]
     assert (finding.kind, "'lonely'" in finding.message) == ("rare_class", True)
     assert "p_lonely" in dict(predict_table(result.model, as_table(frame)).columns)
 

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 import inducer
@@ -49,9 +50,10 @@ def test_weights_find_a_known_mixture_and_calibration_a_known_slope():
     assert_allclose(mix_weights(list(parts), tested), [0.7, 0.3, 0], atol=0.02)
     odds = 2 * parts[0, :, 0]
     y = (rng.random(5000) < 1 / (1 + np.exp(-odds))).astype(np.intp)
+    slope = LogisticRegression(C=np.inf, fit_intercept=False).fit(odds[:, None] / 2, y).coef_.item()
     timid = 1 / (1 + np.exp(np.c_[odds, -odds] / 2))
     tested = Dataset(tested.X, y, None, Target("y", [0, 1], ["0", "1"]))
-    assert best_sharpness(timid, tested, np.array([0.5, 0.5])) == pytest.approx(2, abs=0.1)
+    assert best_sharpness(timid, tested, np.array([0.5, 0.5])) == pytest.approx(slope, abs=0.01)
 
 
 @pytest.mark.parametrize("target", ["churn", "spend"])

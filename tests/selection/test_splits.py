@@ -51,7 +51,7 @@ def test_sorted_classes_are_shared_out_evenly():
         assert np.bincount(classes[fold.test]).tolist() == [300, 99, 1]
 
 
-@pytest.mark.parametrize(("n", "folds"), [(14, 14), (200, 10), (5000, 5), (60_000, 3)])
+@pytest.mark.parametrize(("n", "folds"), [(14, 14), (200, 10), (5000, 5), (60_000, 5), (100_000, 1)])
 def test_fold_count_suits_the_table(n, folds):
     assert len(make_folds(np.arange(n), None, False, rng())) == folds
 

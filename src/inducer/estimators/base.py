@@ -139,7 +139,8 @@ class Estimator(BaseEstimator):
         return self
 
     def _check_parameters(self) -> None:
-        if all(any(one.is_satisfied_by(getattr(self, name)) for one in ways) for name, ways in _ways(type(self))):
+        kind: Any = type(self)
+        if all(any(one.is_satisfied_by(getattr(self, name)) for one in ways) for name, ways in _ways(kind)):
             return
         try:
             self._validate_params()

@@ -9,6 +9,7 @@ from inducer.selection.target import Target
 from inducer.table import Schema, Table
 from inducer.table.wording import counted, listed, quoted
 
+_MANY_COPIES = 20  # Or one row in fifty. A stray repeat is handled alike, but is no cause for alarm.
 _RARE = 5  # Fewer rows than this cannot be in each of five folds.
 
 
@@ -51,7 +52,7 @@ def duplicates(copies: np.ndarray) -> list[Finding]:
         f"Found {counted(n_copies, 'repeated row')}. A row and its copies stay on one side of every split, "
         "and count once in the holdout."
     )
-    return [Finding("duplicates", [], message)] if n_copies else []
+    return [Finding("duplicates", [], message)] if n_copies >= min(_MANY_COPIES, len(copies) / 50) else []
 
 
 def shared_rows(n_shared: int) -> list[Finding]:

@@ -3,8 +3,9 @@
 import pickle
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from inducer._threads import OutOfTime, checkpoint, one_thread, parallel_map, thread_count
@@ -57,17 +58,15 @@ def _connect(address: Any) -> Any:
 
 
 def _run_on_cluster(client: Any, shared: Any, tasks: list[Task], receive: Receive) -> None:
-    from distributed import wait
-
     waiting = {client.submit(_run_there, shared, task, pure=False, priority=-at): task for at, task in enumerate(tasks)}
+    finished: SimpleQueue[Any] = SimpleQueue()
+    for future in waiting:
+        future.add_done_callback(finished.put)
     try:
         while waiting:
             checkpoint()
-            try:
-                done = wait(list(waiting), timeout=0.25, return_when="FIRST_COMPLETED").done
-            except TimeoutError:
-                continue
-            for future in done:
+            with suppress(Empty):
+                future = finished.get(timeout=0.25)
                 receive(waiting.pop(future), _result_of(future))
     except (OutOfTime, KeyboardInterrupt):
         client.cancel(list(waiting))

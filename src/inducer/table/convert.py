@@ -24,7 +24,9 @@ def as_table(X: Any) -> Table:
     array = as_array(X)
     if array.dtype.kind in "fiu":
         return Table(positional_names(array.shape[1]), array, len(array), named=False)
-    return assemble(RawTable(positional_names(array.shape[1]), list(map(from_array, array.T)), named=False))
+    raw = RawTable(positional_names(array.shape[1]), list(map(from_array, array.T)), named=False)
+    documents = getattr(X, "ndim", None) == 1 or (isinstance(X, list | tuple) and isinstance(X[0], str))
+    return assemble(raw, {"x0": "text"} if documents else None)
 
 
 def as_array(X: Any) -> np.ndarray:

@@ -55,6 +55,6 @@ def kind_of_words(words: Sequence[str], counts: np.ndarray) -> Kind:
 def _is_prose(words: Sequence[str], small: bool) -> bool:
     """Long, or several words that are not capitalised as names are."""
     sample = words[:: max(1, len(words) // 1000)]
-    tokens = " ".join(sample).split()
+    tokens = " ".join(word[:200] for word in sample).split()
     length = len(tokens) / len(sample)
     return length >= 8 or (not small and length >= 3 and 2 * sum(map(str.islower, tokens)) > len(tokens))
