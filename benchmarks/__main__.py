@@ -8,8 +8,8 @@ from importlib.metadata import distributions
 
 from benchmarks.measure import Options
 
-FAMILIES = ("trees", "adaboost", "boosting", "defaults", "naive_bayes", "auto")
-PACKAGES = {"numba", "numpy", "scikit-learn", "scikit-learn-intelex", "lightgbm", "xgboost", "catboost"}
+FAMILIES = "trees adaboost boosting defaults linear neural neighbors svm naive_bayes networks reading auto".split()  # noqa: SIM905
+PACKAGES = {"numba", "numpy", "scikit-learn", "scikit-learn-intelex", "lightgbm", "xgboost", "catboost", "faiss-cpu", "pyagrum"}
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ CLASSES = [cls for _, _, cls in ENTRIES]
 RANDOMISED = {
     cls
     for name, task, cls in ENTRIES
-    if name in ("forest", "extra-trees", "bagging") or (name, task) == ("adaboost", "regression")
+    if name in ("forest", "extra-trees", "bagging", "mlp", "perceptron") or (name, task) == ("adaboost", "regression")
 }
 
 every_estimator = pytest.mark.parametrize("cls", CLASSES)
@@ -26,6 +26,8 @@ def quick(cls, **settings):
     model = cls()
     known = model.get_params(deep=False)
     wanted = {"random_state": 0, "n_estimators": 20} | settings
+    if cls in CATALOG["svm"].estimators.values():  # two routes to one optimum agree only as closely as each is solved
+        wanted = {"tol": 1e-10} | wanted
     return model.set_params(**{name: value for name, value in wanted.items() if name in known})
 
 

@@ -18,6 +18,15 @@ from inducer.estimators.forest import (
     RandomForestRegressor,
 )
 from inducer.estimators.naive_bayes import MultinomialNB, NaiveBayesClassifier
+from inducer.estimators.bayes_net import BayesNetClassifier
+from inducer.estimators.linear_regression import LinearRegression
+from inducer.estimators.local import LocallyWeightedRegressor
+from inducer.estimators.logistic_regression import LogisticRegression
+from inducer.estimators.mlp import MLPClassifier, MLPRegressor
+from inducer.estimators.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from inducer.estimators.perceptron import Perceptron
+from inducer.estimators.polynomial_regression import PolynomialRegression
+from inducer.estimators.svm import SVC, SVR
 from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 
 Task = Literal["classification", "regression"]
@@ -43,40 +52,51 @@ class Learner:
         return f"too slow beyond {self.most_columns:,} columns" if n_columns > self.most_columns else None
 
 
-_PRUNED: list[dict[str, Any]] = [{"prune": "cv", "cv": 3, "min_samples_leaf": 0.005}]
+def _both(classifier: type[Estimator], regressor: type[Estimator]) -> dict[Task, type[Estimator]]:
+    return {"classification": classifier, "regression": regressor}
 
+
+# The easier a model is to read, the earlier it stands.
 CATALOG: dict[str, Learner] = {
-    "tree": Learner({"classification": DecisionTreeClassifier, "regression": DecisionTreeRegressor}, _PRUNED),
+    "tree": Learner(
+        _both(DecisionTreeClassifier, DecisionTreeRegressor), [{"prune": "cv", "cv": 3, "min_samples_leaf": 0.005}]
+    ),
+    "linear": Learner(_both(LogisticRegression, LinearRegression), [{}], tries_log_scale=True),
+    "c45": Learner({"classification": C45Classifier}, [{"min_samples_leaf": 0.01}]),
     "id3": Learner(
         {"classification": ID3Classifier}, [{"prune": "cv", "cv": 3, "criterion": "gain_ratio", "max_depth": 12}]
     ),
-    "c45": Learner({"classification": C45Classifier}, [{}, {"min_samples_leaf": 0.01}]),
+    "naive-bayes": Learner({"classification": NaiveBayesClassifier}, [{}, {"n_bins": 12, "alpha": 0.3}]),
+    "perceptron": Learner({"classification": Perceptron}, [{"average": True, "tol": 0.01, "n_iter_no_change": 5}]),
+    "polynomial": Learner({"regression": PolynomialRegression}, [{"degree": 2, "alpha": "cv"}], most_columns=20),
+    "bayes-net": Learner({"classification": BayesNetClassifier}, [{"alpha": 5.0}], most_columns=200),
+    "knn": Learner(
+        _both(KNeighborsClassifier, KNeighborsRegressor),
+        [{"n_neighbors": "cv", "weights": "distance"}],
+        most_rows=100_000,
+    ),
+    "local": Learner({"regression": LocallyWeightedRegressor}, most_rows=50_000, most_columns=20),
+    "svm": Learner(_both(SVC, SVR), [{}, {"C": 10}], most_rows=10_000, tries_log_scale=True),
+    "adaboost": Learner(_both(AdaBoostClassifier, AdaBoostRegressor), most_rows=100_000),
+    "bagging": Learner(
+        _both(BaggingClassifier, BaggingRegressor), [{"n_estimators": 25, "max_samples": 0.5}], most_rows=10_000
+    ),
     "forest": Learner(
-        {"classification": RandomForestClassifier, "regression": RandomForestRegressor},
-        [{"max_features": "sqrt"}, {"max_features": 0.4, "min_samples_leaf": 5}],
+        _both(RandomForestClassifier, RandomForestRegressor), [{"max_features": 0.3, "min_samples_leaf": 2}]
     ),
     "extra-trees": Learner(
-        {"classification": ExtraTreesClassifier, "regression": ExtraTreesRegressor},
-        [{"max_features": 0.6}, {"max_features": 0.6, "min_samples_leaf": 5}],
-    ),
-    "bagging": Learner(
-        {"classification": BaggingClassifier, "regression": BaggingRegressor},
-        [{"n_estimators": 25, "max_samples": 0.5}],
-    ),
-    "adaboost": Learner(
-        {"classification": AdaBoostClassifier, "regression": AdaBoostRegressor},
-        [{}, {"max_depth": 4, "n_estimators": 100, "learning_rate": 0.2}],
+        _both(ExtraTreesClassifier, ExtraTreesRegressor), [{"max_features": 0.6, "min_samples_leaf": 2}]
     ),
     "boosting": Learner(
-        {"classification": GradientBoostingClassifier, "regression": GradientBoostingRegressor},
+        _both(GradientBoostingClassifier, GradientBoostingRegressor),
         [{}, {"max_depth": 2, "learning_rate": 0.1}, {"max_leaf_nodes": 48, "max_features": 0.7}],
         averages_folds=True,
         tries_log_scale=True,
     ),
-    "naive-bayes": Learner({"classification": NaiveBayesClassifier}, [{}, {"n_bins": 12, "alpha": 0.3}]),
+    "mlp": Learner(_both(MLPClassifier, MLPRegressor), averages_folds=True, tries_log_scale=True),
 }
 # These are saved like the rest, but do not suit every table and so are not compared.
 SAVED: dict[str, Learner] = CATALOG | {
     "multinomial-nb": Learner({"classification": MultinomialNB}),
-    "ensemble": Learner({"classification": BlendClassifier, "regression": BlendRegressor}),
+    "ensemble": Learner(_both(BlendClassifier, BlendRegressor)),
 }

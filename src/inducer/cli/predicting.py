@@ -14,7 +14,7 @@ from inducer.cli import terminal
 from inducer.cli.csv_output import cells, write_csv
 from inducer.estimators.base import Estimator
 from inducer.guarantees.conformal import calibration_of
-from inducer.selection.apply import Predictions, predict_table
+from inducer.selection.apply import Predictions, predict_table, watch_for
 from inducer.selection.findings import Finding
 from inducer.table import Table
 from inducer.table.wording import counted
@@ -28,7 +28,7 @@ class Predicting:
     model: Estimator
     coverage: float | None
     n_rows: int = 0
-    findings: dict[tuple[str, ...], Finding] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
     told: set[str] = field(default_factory=set)
 
     def write(self, tables: Iterable[Table], out: Path | None, as_json: bool) -> None:
@@ -42,11 +42,11 @@ class Predicting:
         if out is not None:
             terminal.notice(f"Wrote {counted(self.n_rows, 'prediction')} to {out}.")
         if as_json:
-            terminal.show_json({"rows": self.n_rows, "findings": list(map(asdict, self.findings.values())), **document})
+            terminal.show_json({"rows": self.n_rows, "findings": list(map(asdict, self.findings)), **document})
 
     def _predictions(self, tables: Iterable[Table]) -> Iterator[Predictions]:
         step = max(_FEWEST_ROWS, _MOST_CELLS // max(1, self.model.schema_.n_features))
-        tables = iter(tables)
+        tables, watch = iter(tables), watch_for(self.model)
         with terminal.working("Reading"):
             first = list(islice(tables, 2))
         in_parts = len(first) > 1
@@ -54,10 +54,13 @@ class Predicting:
             self._pass_on_notices(table, in_parts)
             for start in range(0, len(table), step):
                 with terminal.working(f"Predicting from row {self.n_rows + 1:,}"):
-                    predictions = predict_table(self.model, rows := table[start : start + step], self.coverage)
-                self._warn_about(predictions, _scope(rows) if in_parts or len(table) > step else "")
+                    predictions = predict_table(self.model, rows := table[start : start + step], self.coverage, watch)
+                self._warn_about(predictions)
                 self.n_rows += len(rows)
                 yield predictions
+        self.findings = watch.findings()
+        for finding in self.findings:
+            terminal.notice(finding.message, finding.kind)
 
     def _pass_on_notices(self, table: Table, in_parts: bool) -> None:
         """Later parts repeat a notice with other figures, which is then left out."""
@@ -66,11 +69,7 @@ class Predicting:
                 terminal.notice(message if gist == message or not in_parts else _scope(table) + message)
                 self.told.add(gist)
 
-    def _warn_about(self, predictions: Predictions, scope: str) -> None:
-        for finding in predictions.findings:
-            if (key := (finding.kind, *finding.columns)) not in self.findings:
-                self.findings[key] = replace(finding, message=scope + finding.message)
-                terminal.notice(scope + finding.message, finding.kind)
+    def _warn_about(self, predictions: Predictions) -> None:
         what = {"upper": "lower and upper", "label_set": "The label sets"}.get(predictions.columns[-1][0])
         if self.n_rows or not what:
             return

@@ -247,6 +247,9 @@ class Incremental(Estimator):
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from one more batch. A classifier's first call takes every class, if that batch lacks some."""
+        return self._fit_further(X, y, classes, sample_weight)
+
+    def _fit_further(self, X: Any, y: Any, classes: Any, sample_weight: Any, **extras: Any) -> Self:
         self._check_parameters()
         earlier, first = dict(vars(self)), "schema_" not in vars(self)
         try:
@@ -255,7 +258,7 @@ class Incremental(Estimator):
             for name in [name for name in earlier if name in ("card_", "conformal_") or self._is_derived(name)]:
                 delattr(self, name)  # they describe the model as it was
             given = _table_of(X, self._takes_sparse) if first or is_sparse(X) else as_table(X)
-            self._update(self._training(given, y, sample_weight), first)
+            self._update(self._training(given, y, sample_weight), first, **extras)
         except BaseException:
             self.__dict__ = earlier
             raise

@@ -150,6 +150,9 @@ class Design:
 
     def _as_dense(self, X: Encoded, to: Placement, dtype: Any, n_threads: int) -> NDArray[Any]:
         out, step = np.empty((len(X), self.width), dtype), 1 + _CELLS_PER_TASK // self.width
+        if len(X) <= step and dtype is np.float64 and not isinstance(X, SparseRows):  # quickly, for a few rows
+            expand_dense(X, to, _LIMITS[dtype], out)
+            return out
 
         def fill(start: int, _: int) -> None:
             rows, part = X[start : start + step], out[start : start + step]
