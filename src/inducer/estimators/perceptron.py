@@ -1,0 +1,221 @@
+"""The perceptron."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils._param_validation import StrOptions
+
+from inducer._jit import Floats, Floats2, Ints
+from inducer.algorithms.neural import perceptron
+from inducer.algorithms.neural.network import is_vector
+from inducer.algorithms.neural.perceptron import Course, Schooling, UnitWeights, lesson_of, teach
+from inducer.description import Cell, Description
+from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Encoded, Incremental, Training, at_least, between
+from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
+from inducer.estimators.linear_model import LinearModel, LinearWeights, are_finite
+
+_RULES = {"perceptron": perceptron.PERCEPTRON, "delta": perceptron.DELTA, "sigmoid": perceptron.SIGMOID}
+_AUTO = StrOptions({"auto"})
+_SMALL_CELLS = 20_000
+_CALIBRATION_SCORES = 8192
+_SEPARATED, _SETTLED = "converged: an epoch passed without a mistake", "converged: the error stopped falling"
+_SETTLED_WRONG = "converged: the error stopped falling, but mistakes remain"
+_STALLED = "did not converge: mistakes remain and progress stopped, so the classes may not be linearly separable"
+_TIMED_OUT = "did not converge: mistakes remained in the last epoch, so the classes may not be linearly separable"
+_UNFINISHED, _DIVERGED = "did not converge: the error was still changing", "diverged: the last finite weights are kept"
+
+
+class Perceptron(Classifier, LinearModel, Incremental):
+    """A linear threshold unit, or one for each of three or more classes, that learns from one row at a time.
+
+    `rule` is "perceptron" (move only on a mistake), "delta" (descend the squared error of the unthresholded sum) or
+    "sigmoid" (descend that of its sigmoid). `average=True` answers with the mean of all the weights passed through,
+    which is far steadier where no plane separates the classes.
+
+    >>> model = Perceptron().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1])
+    >>> model.converged_, model.mistakes_, model.coef_history_
+    """
+
+    _parameter_constraints: ClassVar = {
+        **COMMON_CONSTRAINTS,
+        **CLASS_WEIGHT_CONSTRAINTS,
+        "rule": [StrOptions(set(_RULES))],
+        "eta0": [between(0, 1e20, "right"), _AUTO],
+        "average": ["boolean"],
+        "fit_intercept": ["boolean"],
+        "max_iter": [at_least(1)],
+        "tol": [between(0, None, "left"), None, _AUTO],
+        "n_iter_no_change": [at_least(1), _AUTO],
+        "shuffle": ["boolean"],
+        "scale": ["boolean"],
+    }
+    rule: str
+    eta0: Any
+    tol: Any
+    n_iter_no_change: Any
+    units_: UnitWeights
+    mistakes_: Ints
+    loss_curve_: Floats
+    history_: Any
+    status_: str
+    rate_: float
+    sharpness_: float
+
+    def __init__(
+        self,
+        *,
+        rule: str = "perceptron",
+        eta0: float | str = "auto",
+        average: bool = False,
+        fit_intercept: bool = True,
+        max_iter: int = 1000,
+        tol: float | str | None = "auto",
+        n_iter_no_change: int | str = "auto",
+        shuffle: bool = True,
+        scale: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of the unit with the highest sum; of two classes, the second where the sum is above zero."""
+        scores = self._scores(self._encode(X))
+        return self.classes_[(scores[:, 0] > 0).view(np.int8)] if len(self.classes_) == 2 else self._labels(scores)
+
+    def decision_function(self, X: Any) -> Any:
+        """The weighted sums: [rows] for two classes, else [rows, classes]."""
+        scores = self._scores(self._encode(X))
+        return scores if scores.shape[1] > 1 else scores[:, 0]
+
+    @property
+    def converged_(self) -> bool:
+        return self.status_ in (_SEPARATED, _SETTLED, _SETTLED_WRONG)
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self.mistakes_)
+
+    @property
+    def coef_history_(self) -> Any:
+        """[epochs, units, columns]: `coef_` after each epoch."""
+        return self.history_[:, :, :-1] / self.design_.scale
+
+    @property
+    def intercept_history_(self) -> Floats2:
+        return self.history_[:, :, -1] - self.coef_history_ @ self.design_.centre
+
+    def describe(self) -> Description:
+        self._require_fitted()
+        facts: dict[str, Cell] = {"rule": self.rule + ", averaged" * self.average, "epochs": self.n_iter_}
+        facts |= {"training": self.status_, "mistakes in the last epoch": int(self.mistakes_[-1])}
+        headings = list(map(str, self.classes_)) if self._n_scores > 1 else [f"weight for {self.classes_[-1]}"]
+        return Description("Perceptron", facts, [self._coefficient_grid(headings)])
+
+    def _fit(self, data: Training) -> None:
+        self._update(data, first=True, epochs=int(self.max_iter))
+        if self.status_ in (_TIMED_OUT, _UNFINISHED) and self.tol is not None:
+            self._warn(f"Raise max_iter from {self.max_iter} to try for longer")
+        elif self.status_ == _STALLED and not self.average:
+            self._warn("Set average=True for steadier weights, or tol=None to go on")
+
+    def _update(self, data: Training, first: bool, epochs: int = 1) -> None:
+        if first:
+            self._start(data)
+        X = self.design_.standardise(data.X, np.float64, self._n_threads)
+        if first:
+            self.rate_ = self._safe_rate(X, data.weights) if self.eta0 == "auto" else float(self.eta0)
+        lesson = lesson_of(
+            X, data.targets, data.weights, _RULES[self.rule], bool(self.fit_intercept), bool(self.average)
+        )
+        positives = list(range(data.n_classes))[-self._n_scores :]
+        self._keep(teach(lesson, self.units_, positives, self._course(data, epochs), self._n_threads))
+        self.sharpness_ = self._calibrate(data)
+        if self.status_ == _DIVERGED:
+            self._warn("Lower eta0")
+
+    def _start(self, data: Training) -> None:
+        design = self._learn_design(data)
+        # Centring would move the plane off the user's origin.
+        self.design_ = design if self.fit_intercept else replace(design, centre=np.zeros(design.width))
+        shape = self._n_scores, design.width + 1
+        self.units_ = UnitWeights(np.zeros(shape), np.zeros(shape), np.zeros(shape[0], np.int64))
+        self.mistakes_, self.loss_curve_, self.history_ = np.empty(0, np.int64), np.empty(0), np.empty((0, *shape))
+
+    def _safe_rate(self, X: Any, weights: Floats) -> float:
+        """Under the delta rule, no row's step may overshoot its own target."""
+        if self.rule == "perceptron":
+            return 1.0
+        lengths = weights * (1 + (np.einsum("ij,ij->i", X, X) if isinstance(X, np.ndarray) else X.power(2).sum(axis=1)))
+        return float(4 / lengths.mean() if self.rule == "sigmoid" else min(0.2 / lengths.mean(), 1 / lengths.max()))
+
+    def _course(self, data: Training, epochs: int) -> Course:
+        """The perceptron rule's loss wanders until it drops to zero, so it gets patience wherever that is cheap."""
+        by_mistakes, patience = self.rule == "perceptron", self.n_iter_no_change
+        if patience == "auto":
+            patience = max(5, min(_SMALL_CELLS // len(data.X), 500)) if by_mistakes else 5
+        tol = (1e-3 if by_mistakes else 1e-5) if self.tol == "auto" else self.tol
+        return Course(
+            rate=self.rate_ if self.eta0 == "auto" else float(self.eta0),
+            decaying=self.eta0 == "auto" and not by_mistakes,
+            epochs=epochs,
+            patience=int(patience),
+            tol=None if tol is None else tol * float(data.weights.mean()),
+            seed=int(self._seeds(1)[0]) if self.shuffle else None,
+        )
+
+    def _keep(self, schooling: Schooling) -> None:
+        self.units_, weights = schooling.units, schooling.units.effective()
+        self.linear_ = LinearWeights.from_standardised(self.design_, weights[:, :-1], weights[:, -1])
+        if len(self.history_) == len(self.mistakes_) and self.history_.size < perceptron.MOST_HISTORY:
+            self.history_ = np.concatenate([self.history_, schooling.history])
+        self.mistakes_ = np.append(self.mistakes_, schooling.mistakes)
+        self.loss_curve_ = np.append(self.loss_curve_, schooling.losses)
+        states, by_mistakes = set(schooling.states.tolist()), self.rule == "perceptron"
+        if perceptron.DIVERGED in states:
+            self.status_ = _DIVERGED
+        elif perceptron.LEARNING in states:
+            self.status_ = _TIMED_OUT if by_mistakes else _UNFINISHED
+        elif by_mistakes:
+            self.status_ = _STALLED if self.mistakes_[-1] else _SEPARATED
+        else:
+            self.status_ = _SETTLED_WRONG if self.mistakes_[-1] else _SETTLED
+
+    def _calibrate(self, data: Training) -> float:
+        """The factor that best turns the sums into log odds, on a sample of the rows."""
+        step = 1 + len(data.X) * data.n_classes // _CALIBRATION_SCORES
+        scores = self._class_scores(data.X[::step])
+        return perceptron.sharpness(scores, data.targets[::step].astype(np.intp), data.weights[::step])
+
+    def _warn(self, advice: str) -> None:
+        warnings.warn(f"The perceptron {self.status_}. {advice}.", ConvergenceWarning, stacklevel=5)
+
+    def _class_scores(self, X: Encoded) -> Floats2:
+        scores = self._scores(X)
+        return scores * [0.0, 1.0] if len(self.classes_) == 2 else scores
+
+    def _outputs(self, X: Encoded) -> Floats2:
+        return softmax(self._class_scores(X) * self.sharpness_, axis=1)
+
+    def _is_sound(self) -> bool:
+        if not (super()._is_sound() and isinstance(self.units_, UnitWeights)):
+            return False
+        shape = self._n_scores, self.design_.width + 1
+        return (
+            are_finite(self.units_.weights, shape)
+            and are_finite(self.units_.lag, shape)
+            and is_vector(self.units_.n_seen, np.int64)
+            and len(self.units_.n_seen) == shape[0]
+            and is_vector(self.mistakes_, np.int64)
+            and len(self.mistakes_) > 0
+            and are_finite(self.loss_curve_, self.mistakes_.shape)
+            and are_finite(self.history_, (len(self.history_), *shape))
+            and all(type(number) is float and 0 < number < np.inf for number in (self.rate_, self.sharpness_))
+            and type(self.status_) is str
+        )
