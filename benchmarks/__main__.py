@@ -9,7 +9,17 @@ from importlib.metadata import distributions
 from benchmarks.measure import Options
 
 FAMILIES = "trees adaboost boosting defaults linear neural neighbors svm naive_bayes networks reading auto".split()  # noqa: SIM905
-PACKAGES = {"numba", "numpy", "scikit-learn", "scikit-learn-intelex", "lightgbm", "xgboost", "catboost", "faiss-cpu", "pyagrum"}
+PACKAGES = {
+    "numba",
+    "numpy",
+    "scikit-learn",
+    "scikit-learn-intelex",
+    "lightgbm",
+    "xgboost",
+    "catboost",
+    "faiss-cpu",
+    "pyagrum",
+}
 
 
 def main() -> None:

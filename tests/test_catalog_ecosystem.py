@@ -27,7 +27,9 @@ from tests.learners import CLASSES, ENTRIES, RANDOMISED, answers, every_estimato
 def expected_failures(model):
     if type(model) not in RANDOMISED:
         return {}
-    return {f"check_sample_weight_equivalence_on_{form}_data": "equal only in distribution" for form in ("dense", "sparse")}
+    return {
+        f"check_sample_weight_equivalence_on_{form}_data": "equal only in distribution" for form in ("dense", "sparse")
+    }
 
 
 @parametrize_with_checks([quick(cls) for cls in CLASSES], expected_failed_checks=expected_failures)

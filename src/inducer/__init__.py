@@ -9,24 +9,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from inducer.auto import AutoClassifier as AutoClassifier
     from inducer.auto import AutoRegressor as AutoRegressor
-    from inducer.estimators.bayes_net import BayesNetClassifier as BayesNetClassifier
-    from inducer.estimators.linear_regression import LinearRegression as LinearRegression
-    from inducer.estimators.local import LocallyWeightedRegressor as LocallyWeightedRegressor
-    from inducer.estimators.logistic_regression import LogisticRegression as LogisticRegression
-    from inducer.estimators.mlp import MLPClassifier as MLPClassifier
-    from inducer.estimators.mlp import MLPRegressor as MLPRegressor
-    from inducer.estimators.neighbors import KNeighborsClassifier as KNeighborsClassifier
-    from inducer.estimators.neighbors import KNeighborsRegressor as KNeighborsRegressor
-    from inducer.estimators.perceptron import Perceptron as Perceptron
-    from inducer.estimators.polynomial_regression import PolynomialRegression as PolynomialRegression
-    from inducer.estimators.svm import SVC as SVC
-    from inducer.estimators.svm import SVR as SVR
-    from inducer.estimators.svm_mercer import check_mercer as check_mercer
     from inducer.errors import InputError as InputError
     from inducer.estimators.adaboost import AdaBoostClassifier as AdaBoostClassifier
     from inducer.estimators.adaboost import AdaBoostRegressor as AdaBoostRegressor
     from inducer.estimators.bagging import BaggingClassifier as BaggingClassifier
     from inducer.estimators.bagging import BaggingRegressor as BaggingRegressor
+    from inducer.estimators.bayes_net import BayesNetClassifier as BayesNetClassifier
     from inducer.estimators.boosting import GradientBoostingClassifier as GradientBoostingClassifier
     from inducer.estimators.boosting import GradientBoostingRegressor as GradientBoostingRegressor
     from inducer.estimators.c45 import C45Classifier as C45Classifier
@@ -34,8 +22,20 @@ if TYPE_CHECKING:
     from inducer.estimators.forest import ExtraTreesRegressor as ExtraTreesRegressor
     from inducer.estimators.forest import RandomForestClassifier as RandomForestClassifier
     from inducer.estimators.forest import RandomForestRegressor as RandomForestRegressor
+    from inducer.estimators.linear_regression import LinearRegression as LinearRegression
+    from inducer.estimators.local import LocallyWeightedRegressor as LocallyWeightedRegressor
+    from inducer.estimators.logistic_regression import LogisticRegression as LogisticRegression
+    from inducer.estimators.mlp import MLPClassifier as MLPClassifier
+    from inducer.estimators.mlp import MLPRegressor as MLPRegressor
     from inducer.estimators.naive_bayes import MultinomialNB as MultinomialNB
     from inducer.estimators.naive_bayes import NaiveBayesClassifier as NaiveBayesClassifier
+    from inducer.estimators.neighbors import KNeighborsClassifier as KNeighborsClassifier
+    from inducer.estimators.neighbors import KNeighborsRegressor as KNeighborsRegressor
+    from inducer.estimators.perceptron import Perceptron as Perceptron
+    from inducer.estimators.polynomial_regression import PolynomialRegression as PolynomialRegression
+    from inducer.estimators.svm import SVC as SVC
+    from inducer.estimators.svm import SVR as SVR
+    from inducer.estimators.svm_mercer import check_mercer as check_mercer
     from inducer.estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
     from inducer.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
     from inducer.estimators.tree import ID3Classifier as ID3Classifier
@@ -68,16 +68,16 @@ _EXPORTS = {
         "RandomForestRegressor",
     ],
     "estimators.naive_bayes": ["MultinomialNB", "NaiveBayesClassifier"],
-    "estimators.bayes_net": ['BayesNetClassifier'],
-    "estimators.linear_regression": ['LinearRegression'],
-    "estimators.local": ['LocallyWeightedRegressor'],
-    "estimators.logistic_regression": ['LogisticRegression'],
-    "estimators.mlp": ['MLPClassifier', 'MLPRegressor'],
-    "estimators.neighbors": ['KNeighborsClassifier', 'KNeighborsRegressor'],
-    "estimators.perceptron": ['Perceptron'],
-    "estimators.polynomial_regression": ['PolynomialRegression'],
-    "estimators.svm": ['SVC', 'SVR'],
-    "estimators.svm_mercer": ['check_mercer'],
+    "estimators.bayes_net": ["BayesNetClassifier"],
+    "estimators.linear_regression": ["LinearRegression"],
+    "estimators.local": ["LocallyWeightedRegressor"],
+    "estimators.logistic_regression": ["LogisticRegression"],
+    "estimators.mlp": ["MLPClassifier", "MLPRegressor"],
+    "estimators.neighbors": ["KNeighborsClassifier", "KNeighborsRegressor"],
+    "estimators.perceptron": ["Perceptron"],
+    "estimators.polynomial_regression": ["PolynomialRegression"],
+    "estimators.svm": ["SVC", "SVR"],
+    "estimators.svm_mercer": ["check_mercer"],
     "estimators.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor", "ID3Classifier"],
     "guarantees.certificate": ["certify"],
     "guarantees.conformal": ["calibrate", "predict_interval", "predict_set"],

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from inducer.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from inducer.estimators.bagging import BaggingClassifier, BaggingRegressor
 from inducer.estimators.base import Estimator
+from inducer.estimators.bayes_net import BayesNetClassifier
 from inducer.estimators.blend import BlendClassifier, BlendRegressor
 from inducer.estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from inducer.estimators.c45 import C45Classifier
@@ -17,12 +18,11 @@ from inducer.estimators.forest import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from inducer.estimators.naive_bayes import MultinomialNB, NaiveBayesClassifier
-from inducer.estimators.bayes_net import BayesNetClassifier
 from inducer.estimators.linear_regression import LinearRegression
 from inducer.estimators.local import LocallyWeightedRegressor
 from inducer.estimators.logistic_regression import LogisticRegression
 from inducer.estimators.mlp import MLPClassifier, MLPRegressor
+from inducer.estimators.naive_bayes import MultinomialNB, NaiveBayesClassifier
 from inducer.estimators.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from inducer.estimators.perceptron import Perceptron
 from inducer.estimators.polynomial_regression import PolynomialRegression
@@ -61,7 +61,7 @@ CATALOG: dict[str, Learner] = {
     "tree": Learner(
         _both(DecisionTreeClassifier, DecisionTreeRegressor), [{"prune": "cv", "cv": 3, "min_samples_leaf": 0.005}]
     ),
-    "linear": Learner(_both(LogisticRegression, LinearRegression), [{}], tries_log_scale=True),
+    "linear": Learner(_both(LogisticRegression, LinearRegression), [{"alpha": "cv", "C": "cv"}], tries_log_scale=True),
     "c45": Learner({"classification": C45Classifier}, [{"min_samples_leaf": 0.01}]),
     "id3": Learner(
         {"classification": ID3Classifier}, [{"prune": "cv", "cv": 3, "criterion": "gain_ratio", "max_depth": 12}]
