@@ -14,7 +14,7 @@ from inducer._threads import checkpoint
 from inducer.algorithms.svm.gram import Gram
 from inducer.algorithms.svm.problem import Problem, Solution
 
-_NEIGHBOURHOOD, _PROBES = 256, 64
+_NEIGHBOURHOOD, _PROBES = 128, 64
 _MOST_FITTED = 50_000
 _FLATTEST, _STEEPEST = 1e-3, 1e3
 
@@ -36,7 +36,7 @@ def fit_slopes(gram: Gram, members: Ints, problem: Problem, solution: Solution, 
 
 
 def _spans(gram: Gram, members: Ints, is_free: np.ndarray, is_support: np.ndarray) -> Floats:
-    """Exact for a few hundred rows on the margin. More are cut into neighbourhoods, whose spans are extrapolated."""
+    """Exact for up to 128 rows on the margin. More are cut into neighbourhoods, whose spans are extrapolated."""
     free, bounded, spans = np.flatnonzero(is_free), np.flatnonzero(is_support & ~is_free), np.zeros(len(members))
     probes = bounded[:: 1 + len(bounded) // max(_PROBES, len(free) // 4)]  # the others get their mean
     if len(free):
@@ -58,7 +58,7 @@ def _neighbourhoods(gram: Gram, members: Ints, free: Ints, others: Ints) -> list
     if len(free) <= _NEIGHBOURHOOD:
         return [(free, others)]
     sample = members[free[:: len(free) // 32]]
-    poles = sample[np.array(divmod(int(gram.values(sample, sample).argmin()), len(sample)))]
+    poles = sample[np.sort(divmod(int(gram.values(sample, sample).argmin()), len(sample)))]
     leaning = gram.values(members[np.concatenate([free, others])], poles) @ [1, -1]
     order = np.argsort(leaning[: len(free)], kind="stable")
     lower, upper = np.sort(order[: len(free) // 2]), np.sort(order[len(free) // 2 :])

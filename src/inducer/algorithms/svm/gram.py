@@ -23,7 +23,7 @@ from inducer.algorithms.svm.tiles import (
 
 _WIDEST_UNCACHED = 40  # up to here, computing a value takes no longer than storing and fetching it
 _FURTHEST = 1e3  # from the centre in widths of the kernel, beyond which float32 would blur the rows
-_PRODUCTS_PER_TASK = 1 << 23
+_PRODUCTS_PER_TASK = 1 << 24
 _VALUES_PER_TASK = 1 << 18
 _NO_WEIGHTS, _NO_SLOTS = np.empty(0), np.empty(0, np.int64)
 
