@@ -186,6 +186,7 @@ class MultilayerPerceptron(Incremental):
         self.memory_ = outcome.memory if resumable else None
         self.loss_curve_ = self.loss_curve_ + (outcome.losses * self._loss_unit()).tolist()
         self.validation_loss_ = self.validation_loss_ + (outcome.validation_losses * self._loss_unit()).tolist()
+        _ = self._predictor  # made now, since scikit-learn forbids predict to add an attribute
 
     def _warn(self, chosen: SimpleNamespace) -> None:
         if self.status_ == DIVERGED:

@@ -106,4 +106,7 @@ def random_network(sizes: list[int], activation: int, loss: int, random: np.rand
     network = LayeredNetwork(np.array(sizes, np.int64), uniform, activation, loss)
     for layer in network.layers():
         layer *= np.float32(np.sqrt(6 / (sum(layer.shape) - 1)))
+    if activation == LOGISTIC:  # its slope is at most a quarter, so a deep network's signal would fade
+        for layer in network.layers()[:-1]:
+            layer *= 4
     return network
