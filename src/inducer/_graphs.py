@@ -36,11 +36,7 @@ class Graph:
         places, routes, (width, height) = self._layout()
         shapes = [shape for route in routes for shape in self._arrow(route, places)]
         shapes += [self._box(node, places[node]) for node in range(len(self.labels))]
-        return (
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
-            f'viewBox="0 0 {width:.0f} {height:.0f}" font-family="monospace" font-size="12" text-anchor="middle">\n'
-            f'<rect width="100%" height="100%" fill="#fff"/>\n' + "\n".join(shapes) + "\n</svg>\n"
-        )
+        return svg(width, height, shapes)
 
     def _lines(self, node: int) -> list[str]:
         label = self.labels[node]
@@ -51,7 +47,7 @@ class Graph:
         if node >= len(self.labels):
             return 0, 0
         lines = self._lines(node)
-        return max(map(_columns, lines)) * _LETTER + 2 * _PADDING, len(lines) * _LINE + _PADDING
+        return max(map(text_width, lines)) + 2 * _PADDING, len(lines) * _LINE + _PADDING
 
     def _layout(self) -> tuple[dict[int, _Point], list[list[int]], _Point]:
         """Each node's centre, the nodes that each arc passes, and the size of the whole."""
@@ -89,7 +85,7 @@ class Graph:
     def _box(self, node: int, centre: _Point) -> str:
         (width, height), (x, y) = self._size(node), centre
         frame = f'x="{x - width / 2:.1f}" y="{y - height / 2:.1f}" width="{width:.1f}" height="{height:.1f}"'
-        lines = (_text(line, x, y - height / 2 + _LINE * (at + 1)) for at, line in enumerate(self._lines(node)))
+        lines = (svg_text(line, x, y - height / 2 + _LINE * (at + 1)) for at, line in enumerate(self._lines(node)))
         return f'<rect {frame} rx="6" fill="#eef3fa" stroke="#46648c"/>' + "".join(lines)
 
     def _arrow(self, route: list[int], places: dict[int, _Point]) -> Iterator[str]:
@@ -106,7 +102,7 @@ class Graph:
         yield f'<path d="M{start[0]:.1f} {start[1]:.1f}{path}" fill="none" stroke="#667"/>'
         yield f'<path d="M{x - 3.5:.1f} {y:.1f}h7l-3.5 7z" fill="#667"/>'
         if note := self.arc_labels.get((route[0], route[-1])):
-            yield _text(printable(note), x, y - 5, ' stroke="#fff" stroke-width="3" paint-order="stroke"')
+            yield svg_text(printable(note), x, y - 5, ' stroke="#fff" stroke-width="3" paint-order="stroke"')
 
 
 def _layers(n_nodes: int, arcs: Sequence[_Arc]) -> Iterator[tuple[dict[int, _Point], list[list[int]]]]:
@@ -132,11 +128,20 @@ def _layers(n_nodes: int, arcs: Sequence[_Arc]) -> Iterator[tuple[dict[int, _Poi
         yield {node: (0, 0)}, []
 
 
-def _columns(line: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in line)
+def svg(width: float, height: float, shapes: Sequence[str]) -> str:
+    """A picture on white, whose text is centred unless it says otherwise."""
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
+        f'viewBox="0 0 {width:.0f} {height:.0f}" font-family="monospace" font-size="12" text-anchor="middle">\n'
+        f'<rect width="100%" height="100%" fill="#fff"/>\n' + "\n".join(shapes) + "\n</svg>\n"
+    )
 
 
-def _text(line: str, x: float, y: float, style: str = "") -> str:
+def text_width(line: str) -> float:
+    return _LETTER * sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in line)
+
+
+def svg_text(line: str, x: float, y: float, style: str = "") -> str:
     shown = escape(_NOT_XML.sub("\ufffd", line))
     return f'<text x="{x:.1f}" y="{y:.1f}"{style}>{shown}</text>'
 

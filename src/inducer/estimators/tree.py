@@ -34,7 +34,7 @@ _DESCRIBED_LINES = 150
 _NAMED_LEVELS = 10
 
 
-def _check_limits(**limits: int | None) -> None:
+def check_limits(**limits: int | None) -> None:
     for name, limit in limits.items():
         if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
             raise InputError(f"{name} must be a whole number from 1 up, or None. Got {limit!r}.")
@@ -66,12 +66,12 @@ class SingleTree(Estimator):
 
     def to_text(self, max_depth: int | None = None, *, max_levels: int | None = _NAMED_LEVELS) -> str:
         """The tree as indented text, down to `max_depth` tests, naming at most `max_levels` levels in a set."""
-        _check_limits(max_depth=max_depth, max_levels=max_levels)
+        check_limits(max_depth=max_depth, max_levels=max_levels)
         return "\n".join(map(printable, self._text(max_levels).lines(max_depth)))
 
     def rules(self, *, max_levels: int | None = None) -> list[Rule]:
         """The tree as if/then rules with their support and confidence. By default they name every level."""
-        _check_limits(max_levels=max_levels)
+        check_limits(max_levels=max_levels)
         return self._text(max_levels).rules()
 
     @property

@@ -100,17 +100,17 @@ class TreeText:
         """One line for each branch, with the answer, weight and purity at each leaf."""
         counts = child_counts(self.tree)
         if not counts[0]:
-            yield self._outcome(0)
-        waiting = [(child, condition, 0) for child, condition in reversed(self._branches(0))]
+            yield self.outcome(0)
+        waiting = [(child, condition, 0) for child, condition in reversed(self.branches(0))]
         while waiting:
             node, condition, depth = waiting.pop()
             indent = "|   " * min(depth, _DEEPEST_INDENT) + (f"[{depth}] " if depth > _DEEPEST_INDENT else "")
             line = indent + condition.spell(self.max_levels)
             if counts[node] and (max_depth is None or depth + 1 < max_depth):
-                waiting += [(child, test, depth + 1) for child, test in reversed(self._branches(node))]
+                waiting += [(child, test, depth + 1) for child, test in reversed(self.branches(node))]
                 yield line
             else:
-                yield f"{line}: {self._outcome(node)}{' ...' if counts[node] else ''}"
+                yield f"{line}: {self.outcome(node)}{' ...' if counts[node] else ''}"
 
     def rules(self) -> list[Rule]:
         """One rule for each leaf that holds training rows. Siblings with one answer become one rule."""
@@ -143,7 +143,7 @@ class TreeText:
 
     def _grouped_branches(self, node: int) -> list[tuple[list[int], Condition]]:
         groups: dict[Any, tuple[list[int], Condition]] = {}
-        for child, condition in self._branches(node):
+        for child, condition in self.branches(node):
             values = self.tree.values[child]
             mergeable = self.tree.nodes["child"][child] <= 0 and condition.feature.levels
             key = ("answer", values[0] if self.classes is None else values.argmax()) if mergeable else child
@@ -161,7 +161,7 @@ class TreeText:
         confidence = float(weights @ values[:, label] / weights.sum())
         return Rule(tuple(conditions), self.classes[label], float(weights.sum()), confidence)
 
-    def _outcome(self, node: int) -> str:
+    def outcome(self, node: int) -> str:
         values, weight = self.tree.values[node], float(self.tree.weights[node])
         rows = f"{format_cell(weight)} row{'' if weight == 1 else 's'}"
         if self.classes is None:
@@ -169,7 +169,7 @@ class TreeText:
         purity = f", {_share(values.max(), 0)}" if weight else ""
         return f"{self.classes[values.argmax()]} ({rows}{purity})"
 
-    def _branches(self, node: int) -> list[tuple[int, Condition]]:
+    def branches(self, node: int) -> list[tuple[int, Condition]]:
         cut, child, test = self.tree.nodes[node].item()
         if child <= 0:
             return []

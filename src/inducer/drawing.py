@@ -1,0 +1,119 @@
+"""Trees as SVG that needs no Graphviz. They grow from left to right, so that long names do not make them wide."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from textwrap import wrap
+
+from inducer._graphs import svg, svg_text, text_width
+from inducer.description import printable
+from inducer.errors import InputError
+from inducer.estimators.tree import SingleTree, check_limits
+from inducer.estimators.tree_text import TreeText
+
+_MOST_BOXES, _MOST_BRANCHES, _NAMED_LEVELS = 150, 12, 4
+_LETTERS, _MOST_LINES = 28, 3
+_LINE, _PADDING, _GAP, _REACH = 15, 7, 8, 26  # pixels
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")  # Okabe and Ito's
+_GREY = "#888"
+
+
+@dataclass
+class _Box:
+    node: int | None  # None stands for branches that are left out
+    test: list[str]
+    outcome: list[str]
+    depth: int
+    children: list["_Box"] = field(default_factory=list)
+    middle: float = 0.0
+
+    @property
+    def height(self) -> float:
+        return _LINE * len(self.test + self.outcome) + _PADDING
+
+
+def tree_svg(fitted_tree: SingleTree, max_depth: int | None = 3) -> str:
+    """A CART, ID3 or C4.5 tree down to `max_depth` tests, or as many as 150 boxes hold. "..." marks where it goes on.
+
+    Each box has the test that leads to it, then its answer and rows. The colour is the class, or the size of the answer.
+    """
+    if not isinstance(fitted_tree, SingleTree):
+        raise InputError(
+            f"Only a single tree can be drawn, such as a forest's member. Got {type(fitted_tree).__name__}."
+        )
+    check_limits(max_depth=max_depth)
+    text = fitted_tree._text(_NAMED_LEVELS)
+    boxes = _boxes(text, max_depth)
+    height, spans = _place(boxes[0], _GAP), _spans(boxes)
+    shapes = [_link(box, child, spans) for box in boxes for child in box.children]
+    shapes += [_draw(box, *spans[box.depth], _paint(text, box.node)) for box in boxes]
+    return svg(sum(spans[-1]) + _GAP, height, shapes)
+
+
+def _boxes(text: TreeText, max_depth: int | None) -> list[_Box]:
+    """Level by level, so that a large tree loses its deepest tests."""
+    boxes = [_Box(0, ["all rows"], _wrapped(text.outcome(0)), 0)]
+    for box in boxes:
+        branches = [] if box.node is None else text.branches(box.node)
+        shown = sorted(branches, key=lambda branch: -text.tree.weights[branch[0]])[:_MOST_BRANCHES]
+        if branches and (box.depth == max_depth or len(boxes) + len(shown) >= _MOST_BOXES):
+            box.outcome[-1] += " ..."
+            continue
+        for child, condition in sorted(shown, key=lambda branch: branch[0]):
+            test = _wrapped(condition.spell(_NAMED_LEVELS))
+            box.children.append(_Box(child, test, _wrapped(text.outcome(child)), box.depth + 1))
+        if len(branches) > len(shown):
+            box.children.append(_Box(None, [], [f"and {len(branches) - len(shown):,} more"], box.depth + 1))
+        boxes += box.children
+    return boxes
+
+
+def _wrapped(line: str) -> list[str]:
+    return wrap(printable(line), _LETTERS, max_lines=_MOST_LINES, placeholder="\u2026", break_on_hyphens=False) or [""]
+
+
+def _place(box: _Box, top: float) -> float:
+    """Give the subtree a band of its own from `top` down, and return where the next band starts."""
+    bottom = top
+    for child in box.children:
+        bottom = _place(child, bottom)
+    among_children = (box.children[0].middle + box.children[-1].middle) / 2 if box.children else top
+    box.middle = max(among_children, top + box.height / 2)
+    return max(bottom, box.middle + box.height / 2 + _GAP)
+
+
+def _spans(boxes: list[_Box]) -> list[tuple[float, float]]:
+    """The left edge and the width of each depth's boxes."""
+    widths: dict[int, float] = defaultdict(float)
+    for box in boxes:
+        widths[box.depth] = max(widths[box.depth], *map(text_width, box.test + box.outcome))
+    spans, left = [], float(_GAP)
+    for width in widths.values():
+        spans.append((left, width + 2 * _PADDING))
+        left += width + 2 * _PADDING + _REACH
+    return spans
+
+
+def _paint(text: TreeText, node: int | None) -> tuple[str, float]:
+    """A colour and its strength from 0 to 1."""
+    if node is None:
+        return _GREY, 0.0
+    values = text.tree.values
+    if text.classes is None:
+        return _COLOURS[0], (values[node, 0] - values.min()) / (values.max() - values.min() or 1)
+    label, even = values[node].argmax(), 1 / values.shape[1]
+    return _COLOURS[label] if label < len(_COLOURS) else _GREY, (values[node, label] - even) / (1 - even or 1)
+
+
+def _link(box: _Box, child: _Box, spans: list[tuple[float, float]]) -> str:
+    start, half = sum(spans[box.depth]), _REACH / 2
+    return f'<path d="M{start:.1f} {box.middle:.1f}h{half}V{child.middle:.1f}h{half}" fill="none" stroke="#667"/>'
+
+
+def _draw(box: _Box, left: float, width: float, paint: tuple[str, float]) -> str:
+    top, (colour, strength) = box.middle - box.height / 2, paint
+    frame = f'x="{left:.1f}" y="{top:.1f}" width="{width:.1f}" height="{box.height:.1f}" rx="5"'
+    styled = [(line, ' font-weight="bold"') for line in box.test] + [(line, "") for line in box.outcome]
+    lines = (svg_text(line, left + width / 2, top + _LINE * (at + 1), style) for at, (line, style) in enumerate(styled))
+    return f'<rect {frame} fill="{colour}" fill-opacity="{0.05 + 0.35 * strength:.2f}" stroke="{colour}"/>' + "".join(
+        lines
+    )
