@@ -13,7 +13,7 @@ from inducer.modelfile.archive import ArchiveReader, write_archive
 from inducer.modelfile.codec import NOTES, Decoder, Encoder, fitted_state, learner_of
 from inducer.selection.card import ModelCard
 
-__all__ = ["load", "save", "write_model"]
+__all__ = ["estimator_in", "load", "save", "write_model"]
 
 FORMAT = "inducer-model"
 FORMAT_VERSION = 1
@@ -25,9 +25,14 @@ def save(model: Estimator | Calibrated, path: str | os.PathLike[str]) -> None:
         write_model(stream, model)
 
 
-def write_model(stream: BinaryIO, model: Estimator | Calibrated) -> None:
+def estimator_in(model: Any) -> Any:
+    """What predicts, inside the result of `calibrate` or an Auto estimator."""
     estimator = model.model if isinstance(model, Calibrated) else model
-    estimator = getattr(estimator, "best_estimator_", estimator) if isinstance(estimator, Estimator) else estimator
+    return getattr(estimator, "best_estimator_", estimator) if isinstance(estimator, Estimator) else estimator
+
+
+def write_model(stream: BinaryIO, model: Estimator | Calibrated) -> None:
+    estimator = estimator_in(model)
     notes = {key: getattr(model, name, getattr(estimator, name, None)) for key, name in NOTES.items()}
     encoder = Encoder()
     manifest = {
