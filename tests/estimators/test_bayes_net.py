@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from inducer.algorithms.bayesnet.bins import quantile_cuts
+from inducer.algorithms.cuts import cut_points
 from inducer.errors import ModelFileError
 from inducer.estimators.bayes_net import BayesNetClassifier
 from tests.learners import mixed_table
@@ -44,7 +44,9 @@ def test_links_learn_exclusive_or(structure, learns):
     [([0] * 95 + [1, 2, 3, 4, 5], [0.5]), ([1, 2, 3, 4, 5] + [9] * 95, [7]), ([1, 1, 1, 2, 4], [1.5, 3]), ([3], [])],
 )
 def test_a_common_value_gets_a_bin_of_its_own(values, cuts):
-    assert quantile_cuts(np.array(values, float), np.ones(len(values)), 4).tolist() == cuts
+    (found,) = cut_points(np.array(values, float)[:, None], np.zeros(1, np.int64), np.ones(len(values)), 4)
+    assert set(cuts) <= set(found.tolist())
+    assert len(found) == min(3, len(set(values)) - 1)
 
 
 def test_thousands_of_columns_with_gaps_do_not_underflow():

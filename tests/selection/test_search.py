@@ -116,7 +116,7 @@ def test_weak_candidates_are_dropped_after_one_fold_and_listed():
 
 def test_a_large_table_gets_one_fold_after_a_round_on_a_sample(monkeypatch):
     monkeypatch.setattr(splits, "_ONE_FOLD_FROM", 1000)
-    monkeypatch.setattr(splits, "_FIRST_ROUND_ROWS", 400)
+    monkeypatch.setattr(splits, "_FIRST_ROUND_ROWS", (400, 400))
     result = job(customers(2000))
     assert result.comparison.folds == 1
     assert 0 < result.chosen.std_error < 0.1

@@ -13,11 +13,11 @@ import numpy as np
 from inducer._jit import Floats
 from inducer._threads import thread_count
 from inducer.algorithms.bayesnet import structure as search
-from inducer.algorithms.bayesnet.bins import quantile_cuts
 from inducer.algorithms.bayesnet.counts import Cases
 from inducer.algorithms.bayesnet.exact import MEMORY_LIMIT
 from inducer.algorithms.bayesnet.net import UNSEEN, Codes, Net, Parents
 from inducer.algorithms.bayesnet.parameters import completed, em_steps, family_counts, from_counts
+from inducer.algorithms.cuts import cut_points
 from inducer.bayesnet.cases import encode_cases, open_cases
 from inducer.bayesnet.network import BayesianNetwork
 from inducer.bayesnet.nodes import Node
@@ -187,7 +187,7 @@ def _states(series: Series, weights: Floats, n_bins: int) -> tuple[Sequence[str]
     values = series.numbers().astype(np.float64)
     if len(distinct := np.unique(values[~missing])) <= _MOST_NUMBERS:
         return list(map(numerals.spell, distinct.tolist())), np.where(missing, UNSEEN, distinct.searchsorted(values))
-    cuts = quantile_cuts(values, weights, n_bins)
+    (cuts,) = cut_points(values[:, None], np.zeros(1, np.int64), weights, n_bins)
     return range_names(cuts.tolist()), np.where(missing, UNSEEN, cuts.searchsorted(values))
 
 

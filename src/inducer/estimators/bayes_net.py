@@ -17,6 +17,7 @@ from inducer.algorithms.bayesnet.counts import Cases, as_shares
 from inducer.algorithms.bayesnet.exact import Exact
 from inducer.algorithms.bayesnet.net import UNSEEN, Codes, Net, Parents, flat, starts_of
 from inducer.algorithms.bayesnet.structure import Method, find_parents, information
+from inducer.algorithms.cuts import MOST_RANGES, cut_points
 from inducer.bayesnet import BayesianNetwork, Node
 from inducer.bayesnet.learning import range_names
 from inducer.bayesnet.variables import spelt
@@ -92,7 +93,7 @@ class BayesNetClassifier(Classifier):
         **COMMON_CONSTRAINTS,
         "structure": [StrOptions(set(_TITLES))],
         "alpha": [between(1e-100, 1e100, "both")],
-        "n_bins": [Interval(Integral, 2, 1000, closed="both"), StrOptions({"auto"})],
+        "n_bins": [Interval(Integral, 2, MOST_RANGES, closed="both"), StrOptions({"auto"})],
         "max_parents": [at_least(0)],
     }
     structure: str
@@ -156,13 +157,7 @@ class BayesNetClassifier(Classifier):
 
     def _cuts(self, data: Training) -> list[Floats]:
         n_bins = int(np.clip(np.cbrt(data.weights.sum()) + 1e-9, 2, 12) if self.n_bins == "auto" else self.n_bins)
-
-        def cut(feature: int, _: int) -> Floats:
-            return (
-                np.empty(0) if data.n_levels[feature] else bins.quantile_cuts(data.X[:, feature], data.weights, n_bins)
-            )
-
-        return parallel_map(cut, range(len(data.n_levels)), self._n_threads if len(data.X) > _ROWS_AT_ONCE else 1)
+        return cut_points(data.X, data.n_levels, data.weights, n_bins, self._n_threads)
 
     def _parents(self, cases: Cases) -> Parents:
         ranked = np.argsort(-self.information_.round(12), kind="stable").tolist()

@@ -103,8 +103,9 @@ class _Boosting(Estimator):
     def _validation_targets(self, y: NDArray[Any]) -> Floats:
         raise NotImplementedError
 
-    def _fit(self, data: Training, held: tuple[Any, Any, Any] | None = None, keeps_all: bool = False) -> None:
-        plan, validation = plan_for(self, data, held is not None)._replace(keeps_all=keeps_all), None
+    def _fit(self, data: Training, held: tuple[Any, Any, Any] | None = None, **changes: Any) -> None:
+        """`changes` to the plan come from `shared_rounds`."""
+        plan, validation = plan_for(self, data, held is not None)._replace(**changes), None
         if held is not None:
             X = self._encode(held[0])
             targets = self._validation_targets(as_vector(held[1], len(X), type(self).__name__))

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import log_softmax
+from sklearn.utils._param_validation import Interval
 
 from inducer._jit import Floats, Floats2, Int32s
+from inducer.algorithms.cuts import MOST_RANGES, cut_points
 from inducer.algorithms.naive_bayes.model import NaiveBayes
 from inducer.algorithms.naive_bayes.score import class_scores, feature_terms
 from inducer.algorithms.naive_bayes.tally import COUNT, GAUSSIAN, Tallies, tally
 from inducer.description import Description
 from inducer.errors import InputError
-from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Encoded, Incremental, Training, at_least, between
+from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Encoded, Incremental, Training, between
 from inducer.estimators.naive_bayes_text import describe_naive_bayes
 from inducer.estimators.targets import encode_known_labels
 from inducer.table import SparseRows, Table
@@ -210,7 +213,7 @@ class NaiveBayesClassifier(_NaiveBayes):
         "alpha": [_SMOOTHING],
         "m": [_SMOOTHING, None],
         "priors": [dict, "array-like", None],
-        "n_bins": [at_least(2), None],
+        "n_bins": [Interval(Integral, 2, MOST_RANGES, closed="both"), None],
         "var_smoothing": [between(0, 1, "right")],
     }
     m: float | None
@@ -251,9 +254,10 @@ class NaiveBayesClassifier(_NaiveBayes):
     def _bin_edges(self, data: Training) -> dict[int, Floats]:
         if self.n_bins is None:
             return {}
-        dense = data.X.dense if isinstance(data.X, SparseRows) else data.X
-        numbers = np.flatnonzero(data.n_levels[: self.schema_.n_features - self.schema_.n_words] == 0).tolist()
-        return {feature: _equal_bins(dense[:, feature], data.weights, int(self.n_bins)) for feature in numbers}
+        n_levels = data.n_levels[: self.schema_.n_features - self.schema_.n_words]
+        dense = (data.X.dense if isinstance(data.X, SparseRows) else data.X)[:, : len(n_levels)]
+        cuts = cut_points(dense, n_levels, data.weights, int(self.n_bins), self._n_threads)
+        return {feature: cuts[feature] for feature in np.flatnonzero(n_levels == 0).tolist()}
 
 
 class MultinomialNB(_NaiveBayes):
@@ -320,15 +324,3 @@ def _padded(model: NaiveBayes, groups: Int32s) -> Tallies:
     """The model's tallies, with zeros for the levels and words that a later batch has added to each group."""
     ends = np.repeat(np.cumsum(model.groups), groups - model.groups)
     return model.tallies._replace(counts=np.insert(model.tallies.counts, ends, 0, axis=0))
-
-
-def _equal_bins(cells: Floats, weights: Floats, n_bins: int) -> Floats:
-    """Edges between values. One that fills several bins, as zero often does, gets a bin to itself."""
-    present = cells == cells
-    values, codes = np.unique(cells[present], return_inverse=True)
-    if len(values) <= n_bins:
-        return values[:-1] / 2 + values[1:] / 2
-    shares = np.bincount(codes, weights[present])
-    bins = np.floor((np.cumsum(shares) - shares / 2) * (n_bins / shares.sum()))
-    last = np.flatnonzero(np.diff(bins))
-    return values[last] / 2 + values[last + 1] / 2

@@ -5,9 +5,11 @@ round would flatter it, so all are cut back to the round that is best for them t
 """
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from inducer.estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
 
@@ -31,3 +33,9 @@ def with_shared_rounds(models: list[Any]) -> list[Any]:
     for model in cut:
         model.trees_ = model.trees_.part(0, min(best, model.n_estimators_) * len(model.baseline_))
     return cut
+
+
+def fit_with_rounds_of(models: Sequence[Any], rows: tuple[Any, Any, Any], growth: float) -> Any:
+    """One fit to `growth` times the rows that the folds' models had. More rows bear more rounds."""
+    n_rounds = round(max(model.n_estimators_ for model in models) * min(growth, 3) ** 0.5)
+    return clone(models[0])._fit_table(*rows, n_rounds=n_rounds, validation_share=0.0)

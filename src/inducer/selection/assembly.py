@@ -8,6 +8,7 @@ from inducer._jit import working_time
 from inducer._threads import parallel_map, thread_count
 from inducer.estimators.base import Estimator
 from inducer.estimators.blend import BlendClassifier, BlendRegressor, Finish, Member, Mixture
+from inducer.estimators.shared_rounds import can_share_rounds, fit_with_rounds_of
 from inducer.selection.dataset import Dataset
 from inducer.selection.ranking import Pick
 from inducer.selection.splits import Fold
@@ -34,7 +35,11 @@ def assemble(
         run = pick.runs[at]
         if folds is not None and run.models and _keeps_folds(pick, run, folds, len(train), deadline):
             return Member(run.candidate.learner, run.models, pick.weights[at], run.log_scale)
-        model = on_scale(train, run.candidate).fit(run.candidate.estimator)
+        rows, estimator = on_scale(train, run.candidate), run.candidate.estimator
+        if folds is not None and run.models and can_share_rounds(estimator):
+            model = fit_with_rounds_of(run.models, rows.arguments(), len(train) / len(folds[-1].train))
+        else:
+            model = rows.fit(estimator)
         return Member(run.candidate.learner, (model,), pick.weights[at], run.log_scale)
 
     with warnings.catch_warnings(action="ignore" if pick.mixed else None):  # The user chose none of these settings.
@@ -58,12 +63,13 @@ def assemble(
 def _keeps_folds(pick: Pick, run: Run, folds: list[Fold], n_rows: int, deadline: float | None) -> bool:
     if deadline is not None and working_time() + _refit_seconds(run, folds, n_rows) > deadline:
         return True
-    return pick.mixed and 1.6 * min(len(fold.train) for fold in folds) >= n_rows
+    # Several folds see every row between them. One must have seen nearly all by itself.
+    return pick.mixed and len(folds[0].train) >= n_rows * (0.6 if len(folds) > 1 else 0.88)
 
 
 def _refit_seconds(run: Run, folds: list[Fold], n_rows: int) -> float:
-    """Generously: boosting then needs two fits, and most learners take longer for each added row."""
-    return 2 * run.seconds / len(folds) * (n_rows * len(folds) / sum(len(fold.train) for fold in folds)) ** 1.3
+    """Generously: most learners take longer for each added row."""
+    return 1.2 * run.seconds / len(folds) * (n_rows * len(folds) / sum(len(fold.train) for fold in folds)) ** 1.3
 
 
 def _in_order(finish: Finish, codes: np.ndarray) -> Finish:

@@ -39,7 +39,7 @@ class Omission:
     reason: str
 
 
-def list_candidates(data: Dataset, options: JobOptions) -> tuple[list[Candidate], list[Omission]]:
+def list_candidates(data: Dataset, width: int, options: JobOptions) -> tuple[list[Candidate], list[Omission]]:
     """The settings to try, the most useful first, and the learners that do not suit a table of this size.
 
     The user's parameters override those of every learner that has them.
@@ -54,7 +54,7 @@ def list_candidates(data: Dataset, options: JobOptions) -> tuple[list[Candidate]
     log_scale = LogScale.of(data.y) if task == "regression" and len(classes) > 1 and _is_skewed(data.y) else None
     ranked, skipped = [], []
     for name, cls in classes.items():
-        if not options.learners and (reason := CATALOG[name].unsuited(*data.X.shape)):
+        if not options.learners and (reason := CATALOG[name].unsuited(len(data), width)):
             skipped.append(Omission(name, {}, f"{reason}; --learner {name} tries it anyway"))
             continue
         common = _only({"random_state": options.seed, "n_jobs": options.jobs}, accepted[name])

@@ -34,8 +34,8 @@ from inducer.selection.ranking import Judge, Ranking
 from inducer.selection.result import Comparison, Material, Result, RowCounts, Trial
 from inducer.selection.search import Progress, Search, search
 from inducer.selection.shift import profile_rows
-from inducer.selection.splits import blocks_of, make_folds
-from inducer.table import Table
+from inducer.selection.splits import blocks_of, first_round, make_folds
+from inducer.table import Schema, Table
 
 _SEARCH_SHARE, _FITTING_SHARE = 0.7, 0.9  # Of a budget. Testing and the report need the rest.
 _SECONDS_AFTER_INTERRUPT = 2.0
@@ -70,7 +70,7 @@ def run_prepared(
     """`started` is the `working_time` from which a budget counts."""
     rng = np.random.default_rng(options.seed)
     split = split_rows(prepared, options, rng) if test is None else use_test_file(prepared, test, options)
-    contest = _compete(split, options, rng, progress, started)
+    contest = _compete(split, prepared.schema, options, rng, progress, started)
     searched, ranking = contest.searched, contest.ranking
     model = tested = assemble(ranking.pick, split.train, searched.folds, options.jobs, contest.deadline)
     trial = _try_out(model, ranking, split, options, rng)
@@ -97,13 +97,15 @@ def run_prepared(
 
 
 def _compete(
-    split: Split, options: JobOptions, rng: np.random.Generator, progress: Progress, started: float
+    split: Split, schema: Schema, options: JobOptions, rng: np.random.Generator, progress: Progress, started: float
 ) -> _Contest:
     train, goal = split.train, set_goal(split.train, options)
-    folds = make_folds(split.units, train.y if train.target.classes else None, options.time is not None, rng)
-    candidates, unsuited = list_candidates(train, options)
+    n_classes, n_features = len(train.target.classes), schema.n_features - schema.n_words + schema.n_words // 10
+    row_cells = max(n_features, 1) * (n_classes if n_classes > 2 else 1)  # Most cells of a word are zero, and cheap.
+    folds = make_folds(split.units, train.y if n_classes else None, options.time is not None, rng, row_cells)
+    candidates, unsuited = list_candidates(train, int(np.maximum(schema.n_levels, 1).sum()), options)
     ends = [options.budget and started + options.budget * share for share in (_SEARCH_SHARE, _FITTING_SHARE)]
-    searched = search(candidates, train, folds, options, ends[0], progress)
+    searched = search(candidates, train, folds, first_round(folds, row_cells, rng), options, ends[0], progress)
     deadline = working_time() + _SECONDS_AFTER_INTERRUPT if searched.stopped_by == "Ctrl-C" else ends[1]
     runs = affordable(searched.runs, searched.folds, len(train), deadline)
     late = [run.candidate for run in searched.runs if run not in runs]

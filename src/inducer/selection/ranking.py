@@ -118,25 +118,33 @@ class Judge:
         return Entry(ENSEMBLE, dict(sorted(shares.items(), key=lambda item: -item[1])), score, error, seconds)
 
     def _corrected(self, runs: list[Run], margin: float, outcome: Outcome) -> Outcome:
-        """The winner's own answers flatter it, since they made it the winner. These rows had no say in the choice."""
+        """The winner's own answers flatter it, since they made it the winner. These rows have no say in the choice.
+
+        A block also helped to train the models that answered the others, where a pattern that it shares with them by
+        chance pays off once more. So its part in each score is taken out twice.
+        """
         if (len(runs) == 1 and not self._goal.tunes_threshold) or not self._blocks.any():
             return outcome
-        predicted, probabilities = outcome.predicted.copy(), outcome.probabilities.copy()
+        predicted, probabilities, metric = outcome.predicted.copy(), outcome.probabilities.copy(), self._goal.metric
         for block in np.unique(self._blocks):
             own = np.flatnonzero(self._blocks == block)
             picks, scores = self._ranked(runs, np.flatnonzero(self._blocks != block))
             if picks:
-                pick = picks[_choose(picks, scores, self._goal.metric, margin, self._prefer)]
+                overall = (metric.score(one.outcome(self._tested, slice(None), self._train_rows)) for one in picks)
+                scores = [2 * score - whole for score, whole in zip(scores, overall, strict=True)]
+                pick = picks[_choose(picks, scores, metric, margin, self._prefer)]
                 part = pick.outcome(self._tested, own, self._train_rows)
                 predicted[own], probabilities[own] = part.predicted, part.probabilities
         return replace(outcome, predicted=predicted, probabilities=probabilities)
 
 
 def _choose(picks: list[Pick], scores: list[float], metric: Metric, margin: float, prefer: str) -> int:
-    singles = [at for at, pick in enumerate(picks) if not pick.mixed]
+    losses = list(map(metric.loss, scores))
+    order = sorted(range(len(picks)), key=losses.__getitem__)
+    singles = [at for at in order if not picks[at].mixed]
     if prefer == "accurate" or not singles:
-        return 0
-    near = [at for at in singles if metric.loss(scores[at]) <= metric.loss(scores[0]) + margin]
+        return order[0]
+    near = [at for at in singles if losses[at] <= min(losses) + margin]
     if prefer == "single" or not near:
         return singles[0]
     return min(near, key=lambda at: picks[at].runs[0].candidate.simplicity)

@@ -14,7 +14,7 @@ from inducer.selection.dataset import Dataset
 from inducer.selection.mixing import mix_weights, row_losses
 from inducer.selection.options import JobOptions
 from inducer.selection.runners import Runner, Task, open_runner
-from inducer.selection.splits import Fold, first_round
+from inducer.selection.splits import Fold
 from inducer.selection.trials import Run, Trial, join_trials
 
 Progress = Callable[[str, int, int], None]  # What is being fitted, fits done, fits in all.
@@ -41,21 +41,23 @@ def search(
     candidates: list[Candidate],
     data: Dataset,
     folds: list[Fold],
+    first: list[Fold],
     options: JobOptions,
     deadline: float | None,
     progress: Progress,
 ) -> Search:
-    """All candidates run a first, cheap round, and those that may still matter run the rest."""
-    first = first_round(folds, np.random.default_rng(options.seed)) if len(candidates) > _FINALISTS else []
-    every = [*folds, *(fold for fold in first if fold is not folds[0])]
-    heats = [[next(at for at, fold in enumerate(every) if fold is one) for one in first], list(range(len(folds)))]
+    """All candidates run the `first` round, if there is one, and those that may still matter run the folds."""
+    every, heats = list(folds), [list(range(len(folds)))]
+    if first and len(candidates) > _FINALISTS:
+        every += [] if first[0] is folds[0] else first
+        heats.insert(0, [0 if first[0] is folds[0] else len(folds)])
     race = _Race(data, every, candidates, progress)
     with (
         warnings.catch_warnings(action="ignore"),  # The winner repeats any that matter when it is fitted.
         open_runner(data, every, len(folds) == 1, options.jobs, options.scheduler) as runner,
     ):
         try:
-            race.run(runner, [heat for heat in heats if heat], deadline)
+            race.run(runner, heats, deadline)
         except OutOfTime:
             race.stop("the budget")
         except KeyboardInterrupt:

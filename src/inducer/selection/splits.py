@@ -14,7 +14,9 @@ DEFAULT_HOLDOUT = 0.2
 MAX_HOLDOUT_ROWS = 20_000
 MIN_ROWS_FOR_HOLDOUT = 100
 _ONE_FOLD_FROM, _ONE_FOLD_TESTS = 100_000, 50_000  # Enough rows to tell any two candidates apart.
-_RACED_FROM, _FIRST_ROUND_ROWS = 3_000, 20_000
+_RACED_FROM, _FIRST_ROUND_ROWS = 3_000, (2_000, 20_000)
+# A fit's work grows with its rows x features x classes.
+_ONE_FOLD_CELLS, _FIRST_ROUND_CELLS = 1_500_000, 400_000
 _MOST_BLOCKS = 10
 
 
@@ -44,10 +46,13 @@ def draw_holdout(units: np.ndarray, fraction: float | None, in_time: bool, rng: 
     return np.isin(units, names[order[: min(max(wanted, 1), len(names) - 2)]])
 
 
-def make_folds(units: np.ndarray, classes: np.ndarray | None, in_time: bool, rng: np.random.Generator) -> list[Fold]:
+def make_folds(
+    units: np.ndarray, classes: np.ndarray | None, in_time: bool, rng: np.random.Generator, row_cells: int = 1
+) -> list[Fold]:
     """Folds that share out each class evenly or, in time, that each learn from the past and test on what follows."""
     _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
-    large = len(units) >= _ONE_FOLD_FROM and len(first) >= 100  # Then one fold is all that is used.
+    heavy = len(units) >= _ONE_FOLD_FROM or (len(units) >= 5_000 and len(units) * row_cells >= _ONE_FOLD_CELLS)
+    large = heavy and len(first) >= 100  # Then one fold is all that is used.
     n_folds = max(5, len(units) // _ONE_FOLD_TESTS) if large else _fold_count(len(units), len(first))
     if in_time:
         n_blocks = min(n_folds + 1, 6, len(first))
@@ -62,12 +67,12 @@ def make_folds(units: np.ndarray, classes: np.ndarray | None, in_time: bool, rng
     return [Fold(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(1 if large else n_folds)]
 
 
-def first_round(folds: list[Fold], rng: np.random.Generator) -> list[Fold]:
+def first_round(folds: list[Fold], row_cells: int, rng: np.random.Generator) -> list[Fold]:
     """A cheap test for all candidates: none for a small table, one fold, or for a large table a sample of one."""
-    train, test = folds[0]
-    if len(folds) == 1 or len(train) > 2 * _FIRST_ROUND_ROWS:
-        return [Fold(*(np.sort(rng.permutation(rows)[:_FIRST_ROUND_ROWS]) for rows in (train, test)))]
-    return [folds[0]] if len(folds[-1].train) >= _RACED_FROM else []
+    n_rows, n_train = int(np.clip(_FIRST_ROUND_CELLS // row_cells, *_FIRST_ROUND_ROWS)), len(folds[-1].train)
+    if len(folds) == 1 or len(folds[0].train) > 2 * n_rows:
+        return [Fold(*(np.sort(rng.permutation(rows)[:n_rows]) for rows in folds[0]))]
+    return [folds[0]] if n_train >= _RACED_FROM or n_train * row_cells > _FIRST_ROUND_CELLS / 4 else []
 
 
 def blocks_of(folds: list[Fold], units: np.ndarray) -> np.ndarray:

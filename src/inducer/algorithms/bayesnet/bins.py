@@ -2,27 +2,8 @@
 
 import math
 
-import numpy as np
-
-from inducer._jit import ConstFloats, ConstInts, Floats, Floats2, Ints, Matrix, inline, kernel, unsigned
+from inducer._jit import ConstFloats, ConstInts, Floats2, Ints, Matrix, inline, kernel, unsigned
 from inducer.algorithms.bayesnet.net import UNSEEN, Codes, Families
-
-
-def quantile_cuts(values: Floats, weights: Floats, n_bins: int) -> Floats:
-    """Cuts midway between neighbouring values, as near as ties allow to parting the weight equally."""
-    present = ~np.isnan(values)
-    if np.ptp(weights) == 0:
-        distinct, counts = np.unique(values[present], return_counts=True)
-        below = counts.cumsum(dtype=np.float64)
-    else:
-        distinct, which = np.unique(values[present], return_inverse=True)
-        below = np.bincount(which, weights[present]).cumsum(dtype=np.float64)
-    gaps = np.arange(len(distinct) - 1)
-    if len(distinct) > n_bins:
-        borders = (below[:-2] + below[1:-1]) / (2 * below[-1])
-        gaps = np.unique(np.searchsorted(borders, np.arange(1, n_bins) / n_bins - 1e-12))
-    low, high = distinct[gaps], distinct[gaps + 1]
-    return np.where(low / 2 + high / 2 < high, np.maximum(low / 2 + high / 2, low), low)
 
 
 @kernel

@@ -33,9 +33,9 @@ def best_constant(loss: int, level: float, targets: Floats, weights: Floats, n_c
 
 
 def mean_losses(loss: int, level: float, raw: Floats2, targets: Floats, weights: Floats) -> Floats:
-    """For each round, from raw[outputs, rounds, rows]. For Huber's loss, `level` is the size of error from which it grows linearly."""
+    """For each round of raw[outputs, rounds, rows]. Huber's loss grows linearly from errors of size `level`."""
     if loss == LOGISTIC:
-        losses = np.log(1 + np.exp(-np.abs(raw[0]))) + ((raw[0] > 0) - targets) * raw[0]  # logaddexp is not vectorised
+        losses = np.log(1 + np.exp(-np.abs(raw[0]))) + ((raw[0] > 0) - targets) * raw[0]
     elif loss == SOFTMAX:
         shifted = raw - raw.max(axis=0)
         losses = np.log(np.exp(shifted).sum(axis=0)) - shifted[targets.astype(np.intp), :, np.arange(len(targets))].T

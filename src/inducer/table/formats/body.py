@@ -49,7 +49,7 @@ def sift(
     rows, skipped = records.rows, _skipped(records.rows, layout, last)
     if last:
         comments = set(skipped["a comment"])
-        footers = _footers(rows, layout, starts_other_row)
+        footers = _footers(rows, layout, starts_other_row, keep_blank_rows)
         skipped["a note or total below the data"] = [index for index in footers if index not in comments]
     if keep_blank_rows:
         rows, skipped = _with_blank_rows(rows, skipped, layout.width, last)
@@ -93,10 +93,13 @@ def _with_blank_rows(rows: Rows, skipped: Skipped, width: int, last: bool) -> tu
     return rows, {what: [index for index in indices if index not in blank] for what, indices in skipped.items()}
 
 
-def _footers(rows: Rows, layout: Layout, starts_other_row: Callable[[str], bool]) -> list[int]:
+def _footers(rows: Rows, layout: Layout, starts_other_row: Callable[[str], bool], keep_blank_rows: bool) -> list[int]:
     found: list[int] = []
     for index in range(len(rows) - 1, 0, -1):
-        if len(found) < MAX_FOOTERS and is_footer(rows[index], layout, after_gap=is_blank(rows[index - 1])):
+        # Where a row of blank cells is data, one word with every separator after it may well be too.
+        whole = keep_blank_rows and len(rows[index - 1]) == len(rows[index]) == layout.width
+        gap = is_blank(rows[index - 1]) and not (whole and " " not in "".join(rows[index]).strip())
+        if len(found) < MAX_FOOTERS and is_footer(rows[index], layout, after_gap=gap):
             first = rows[index][0]
             if first and (any(row[:1] == [first] for row in rows[:index]) or starts_other_row(first)):
                 break  # "Total" is one of the column's values
