@@ -1,7 +1,7 @@
 """AdaBoost (Freund and Schapire, 1997), with SAMME for many classes (Zhu et al., 2009) and R2 (Drucker, 1997)."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any, ClassVar
 
@@ -22,6 +22,7 @@ from inducer.errors import InputError
 from inducer.estimators.base import Classifier, Estimator, Regressor, Training, at_least, between
 from inducer.estimators.members import Ensemble, prepared
 from inducer.estimators.rounds import boost
+from inducer.estimators.sweeping import altered, first_members, fitted_with
 from inducer.estimators.targets import as_vector, encode_known_labels, encode_numbers, encode_weights
 from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -35,6 +36,7 @@ class _AdaBoost(Ensemble):
         "resample": ["boolean"],
         "max_depth": [at_least(1), None],
     }
+    _sweeps = ("n_estimators",)
     learning_rate: float
     resample: bool
     max_depth: int | None
@@ -100,6 +102,14 @@ class _AdaBoost(Ensemble):
         learned = [some.learned for some in rounds]
         del rounds  # so that `_keep` can let go of each tree
         self._keep(learned)
+
+    def _sweep(self, name: str, values: Sequence[Any], data: Training, X: Any) -> list[Floats2]:
+        whole = fitted_with(self, data, n_estimators=max(values))
+        members, alphas = whole.members_, whole.estimator_weights_
+        return [
+            altered(whole, members_=first_members(members, count), estimator_weights_=alphas[:count])._outputs(X)
+            for count in values
+        ]
 
     def _is_sound(self) -> bool:
         alphas, errors = self.estimator_weights_, self.estimator_errors_

@@ -1,6 +1,7 @@
 """Bagging (Breiman, 1996): the mean or the vote of members that each learn from a random sample."""
 
 import warnings
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -21,6 +22,7 @@ from inducer.estimators.base import Classifier, Estimator, Regressor, Training, 
 from inducer.estimators.growth import SHARE, column_count
 from inducer.estimators.members import Ensemble, is_ours
 from inducer.estimators.out_of_bag import record_out_of_bag
+from inducer.estimators.sweeping import altered, first_members, fitted_with
 from inducer.estimators.teacher import Teacher
 from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -34,6 +36,7 @@ class _Bagging(Ensemble):
         "bootstrap_features": ["boolean"],
         "oob_score": ["boolean", callable],
     }
+    _sweeps = ("n_estimators",)
     max_samples: float | None
     max_features: float
     bootstrap: bool
@@ -117,6 +120,13 @@ class _Bagging(Ensemble):
 
     def _outputs(self, X: Any) -> Floats2:
         return self._weighted_sum(X) / len(self.seen_)
+
+    def _sweep(self, name: str, values: Sequence[Any], data: Training, X: Any) -> list[Floats2]:
+        whole = fitted_with(self, data, n_estimators=max(values))
+        return [
+            altered(whole, members_=first_members(whole.members_, count), seen_=whole.seen_[:count])._outputs(X)
+            for count in values
+        ]
 
     def _is_sound(self) -> bool:
         if not (is_array(self.seen_, np.bool_, 2) and len(self.seen_) and self.seen_.shape[1] == self.n_features_in_):

@@ -1,6 +1,6 @@
 """Histogram gradient boosting."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -22,6 +22,7 @@ from inducer.errors import InputError
 from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Estimator, Regressor, Training, at_least, between
 from inducer.estimators.boosting_plan import plan_for
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS, GROWTH_CONSTRAINTS
+from inducer.estimators.sweeping import fitted_with, refit_each, running_sums
 from inducer.estimators.targets import as_vector, encode_known_labels, encode_numbers, encode_weights
 
 _AUTO = StrOptions({"auto"})
@@ -53,6 +54,8 @@ class _Boosting(Estimator):
         "n_iter_no_change": [at_least(1), _AUTO],
         "tol": [between(0, 1, "left")],
     }
+    _sweeps = ("n_estimators",)
+    early_stopping: bool | str
     loss: str
     trees_: Trees
     level_tables_: LevelTables
@@ -139,6 +142,23 @@ class _Boosting(Estimator):
 
     def _outputs(self, X: Matrix) -> Floats2:
         return self._from_raw(self._raw(X))
+
+    def _sweep(self, name: str, values: Sequence[Any], data: Training, X: Matrix) -> list[Floats2]:
+        stops_early = self.early_stopping != "auto" and self.early_stopping
+        counts = [] if stops_early else [value for value in values if value != "auto"]
+        outputs = dict(zip(counts, self._outputs_by_round(counts, data, X), strict=True)) if counts else {}
+        others = [value for value in values if value not in outputs]
+        outputs.update(zip(others, refit_each(self, name, others, data, X), strict=True))
+        return [outputs[value] for value in values]
+
+    def _outputs_by_round(self, counts: Sequence[int], data: Training, X: Matrix) -> list[Floats2]:
+        whole = fitted_with(self, data, n_estimators=max(counts))
+        X, width = whole.level_tables_.widen(X), len(whole.baseline_)
+
+        def rounds(first: int, last: int) -> Floats2:
+            return sum_values(whole.trees_.part(first * width, last * width), X, self._n_threads, n_outputs=width)
+
+        return [self._from_raw(sums + whole.baseline_) for sums in running_sums(counts, rounds)]
 
     def _is_sound(self) -> bool:
         width = 1 if self._n_outputs == 2 else self._n_outputs

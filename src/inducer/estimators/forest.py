@@ -1,6 +1,7 @@
 """Random forests and extremely randomised trees."""
 
 import warnings
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -20,6 +21,7 @@ from inducer.errors import InputError
 from inducer.estimators.base import Classifier, Estimator, Regressor, Training, at_least, between
 from inducer.estimators.growth import CLASSIFIER_CONSTRAINTS, GROWTH_CONSTRAINTS, REGRESSOR_CONSTRAINTS, growth_rules
 from inducer.estimators.out_of_bag import record_out_of_bag
+from inducer.estimators.sweeping import fitted_with, running_sums
 from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor, SingleTree
 
 
@@ -33,6 +35,7 @@ class _Forest(Estimator):
         "oob_score": ["boolean", callable],
         "max_samples": [at_least(1), between(0, None, "neither"), None],
     }
+    _sweeps = ("n_estimators",)
     n_estimators: int
     bootstrap: bool
     oob_score: Any
@@ -108,6 +111,11 @@ class _Forest(Estimator):
         sums = sum_values(self.trees_, X, self._n_threads)
         sums /= self.trees_.n_trees
         return sums
+
+    def _sweep(self, name: str, values: Sequence[Any], data: Training, X: Matrix) -> list[Floats2]:
+        trees = fitted_with(self, data, n_estimators=max(values)).trees_
+        sums = running_sums(values, lambda first, last: sum_values(trees.part(first, last), X, self._n_threads))
+        return [total / count for total, count in zip(sums, values, strict=True)]
 
     def _is_sound(self) -> bool:
         return are_sound(self.trees_, self._n_levels, self._n_outputs)

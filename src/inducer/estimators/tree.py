@@ -1,5 +1,6 @@
 """Single decision trees: CART and ID3."""
 
+from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 from numbers import Integral
@@ -18,7 +19,7 @@ from inducer.algorithms.tree import prune
 from inducer.algorithms.tree.columns import Columns, rank_columns
 from inducer.algorithms.tree.nodes import Trees, child_counts, column_gains
 from inducer.algorithms.tree.predict import leaves, sum_values
-from inducer.algorithms.tree.shape import depths
+from inducer.algorithms.tree.shape import collapse, depths
 from inducer.algorithms.tree.single import grow_tree
 from inducer.algorithms.tree.verify import are_sound
 from inducer.algorithms.tree.workspace import VARIANCE, Rules
@@ -27,6 +28,7 @@ from inducer.errors import InputError
 from inducer.estimators.base import Classifier, Estimator, Regressor, Training, at_least, between
 from inducer.estimators.folds import cv_splits
 from inducer.estimators.growth import CLASSIFIER_CONSTRAINTS, GROWTH_CONSTRAINTS, REGRESSOR_CONSTRAINTS, growth_rules
+from inducer.estimators.sweeping import fitted_with, refit_each
 from inducer.estimators.tree_text import Rule, TreeText
 from inducer.table import as_table
 
@@ -38,6 +40,10 @@ def check_limits(**limits: int | None) -> None:
     for name, limit in limits.items():
         if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
             raise InputError(f"{name} must be a whole number from 1 up, or None. Got {limit!r}.")
+
+
+def _pruned(tree: Trees, alpha: float) -> Trees:
+    return prune.prune_at(tree, alpha) if alpha else tree
 
 
 class SingleTree(Estimator):
@@ -113,6 +119,8 @@ class GreedyTree(SingleTree):
         "cv": [at_least(2), HasMethods(["split", "get_n_splits"]), list, tuple],
         "validation_fraction": [between(0, 1, "neither")],
     }
+    _sweeps = ("max_depth", "ccp_alpha")
+    max_leaf_nodes: int | None
     splitter: str
     ccp_alpha: float
     prune: str | None
@@ -157,7 +165,19 @@ class GreedyTree(SingleTree):
             tree = grow(data.weights)
         if self.prune == "cv" and len(tree.nodes) > 1:
             self._choose_alpha(grow, tree, data, split_seed)
-        self.tree_ = prune.prune_at(tree, self.ccp_alpha_) if self.ccp_alpha_ else tree
+        self.tree_ = _pruned(tree, self.ccp_alpha_)
+
+    def _sweep(self, name: str, values: Sequence[Any], data: Training, X: Matrix) -> list[Floats2]:
+        if name == "ccp_alpha":
+            whole = fitted_with(self, data, ccp_alpha=0.0).tree_
+            return [sum_values(_pruned(whole, alpha), X, self._n_threads) for alpha in values]
+        if self.prune or self.max_leaf_nodes or self._rules(data).max_columns < X.shape[1]:
+            return refit_each(self, name, values, data, X)  # the depth then changes which splits are made above it
+        limits = [depth or np.inf for depth in values]
+        whole = fitted_with(self, data, max_depth=values[int(np.argmax(limits))], ccp_alpha=0.0).tree_
+        levels = depths(whole)
+        trees = (_pruned(collapse(whole, levels >= limit), self.ccp_alpha) for limit in limits)
+        return [sum_values(tree, X, self._n_threads) for tree in trees]
 
     def _grow_against_validation(self, grow: Any, data: Training, seed: int) -> Trees:
         held = draw_validation(data.targets, data.weights, data.n_classes > 0, self.validation_fraction, seed)
