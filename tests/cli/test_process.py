@@ -1,5 +1,6 @@
 """What shows only in a process of its own: imports, pipes, terminals and signals."""
 
+import json
 import os
 import signal
 import subprocess
@@ -131,3 +132,22 @@ def drain(screen):
         pass
     os.close(screen)
     return text
+
+
+@posix_only
+def test_ctrl_c_late_in_the_search_saves_the_best_finished_model(frame, tmp_path):
+    code = """
+import signal, sys, time
+from inducer import NaiveBayesClassifier, cli
+def press(*_):
+    signal.raise_signal(signal.SIGINT)
+    time.sleep(60)
+NaiveBayesClassifier._fit = press
+sys.exit(cli.main())
+"""
+    arguments = "fit data.csv --target churn --out out --jobs 1 --learner tree --learner naive-bayes --json"
+    command = [sys.executable, "-c", code, *arguments.split()]
+    run = subprocess.run(command, capture_output=True, preexec_fn=default_ctrl_c, cwd=tmp_path, check=False)
+    result = json.loads(run.stdout)
+    assert (run.returncode, result["chosen"], result["stopped_by"]) == (130, "tree", "Ctrl-C")
+    assert (tmp_path / "out/model.inducer").exists()

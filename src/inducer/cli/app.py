@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from inducer import __version__
+from inducer.cli.compiling import warmup
 from inducer.cli.export import export
 from inducer.cli.fit import fit
 from inducer.cli.inspect import inspect
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _command in (fit, predict, evaluate, explain, inspect, export):
+for _command in (fit, predict, evaluate, explain, inspect, export, warmup):
     app.command()(_command)
 app.add_typer(net, name="net")
 app.add_typer(theory, name="theory")

@@ -85,6 +85,7 @@ class _Race:
                 self._narrow()
             self._heats.append(heat)
             tasks = [(one, number) for one in self._standing for number in heat if (one, number) not in self._trials]
+            self._progress("the learners", self._n_tasks, self._n_tasks + len(tasks) + 1)
             self._n_tasks += len(tasks)
             while tasks and deadline is not None and not self.finishers():  # However short, a budget gives a model.
                 runner([task for task in tasks if task[0] is tasks[0][0]], self._receive)
