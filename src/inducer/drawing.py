@@ -1,20 +1,33 @@
-"""Trees as SVG that needs no Graphviz. They grow from left to right, so that long names do not make them wide."""
+"""Trees and explanations as SVG that needs no Graphviz, and models as a notebook shows them."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from textwrap import wrap
 
 from inducer._graphs import svg, svg_text, text_width
-from inducer.description import printable
+from inducer.description import Listing, format_cell, printable
 from inducer.errors import InputError
+from inducer.estimators.base import Estimator
+from inducer.estimators.bayes_net import BayesNetClassifier
+from inducer.estimators.blend import Blend
 from inducer.estimators.tree import SingleTree, check_limits
 from inducer.estimators.tree_text import TreeText
+from inducer.table import Feature
 
 _MOST_BOXES, _MOST_BRANCHES, _NAMED_LEVELS = 150, 12, 4
 _LETTERS, _MOST_LINES = 28, 3
 _LINE, _PADDING, _GAP, _REACH = 15, 7, 8, 26  # pixels
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")  # Okabe and Ito's
-_GREY = "#888"
+_GREY, _UP, _DOWN = "#888", _COLOURS[5], _COLOURS[0]
+_NAME_LETTERS, _STEP, _PLOT = 44, 20, 320
+
+
+class _Rounded(Feature):
+    def format(self, value: float) -> str:
+        """Five digits, but all of those before the point and one after it."""
+        return super().format(round(value, 1) if abs(value) >= 1e4 else float(f"{value:.5g}"))
 
 
 @dataclass
@@ -34,7 +47,8 @@ class _Box:
 def tree_svg(fitted_tree: SingleTree, max_depth: int | None = 3) -> str:
     """A CART, ID3 or C4.5 tree down to `max_depth` tests, or as many as 150 boxes hold. "..." marks where it goes on.
 
-    Each box has the test that leads to it, then its answer and rows. The colour is the class, or the size of the answer.
+    It grows from left to right. Each box has the test that leads to it, then its answer and rows. The colour is the
+    class, or the size of the answer.
     """
     if not isinstance(fitted_tree, SingleTree):
         raise InputError(
@@ -42,11 +56,65 @@ def tree_svg(fitted_tree: SingleTree, max_depth: int | None = 3) -> str:
         )
     check_limits(max_depth=max_depth)
     text = fitted_tree._text(_NAMED_LEVELS)
+    text = replace(text, features=[_Rounded(**vars(feature)) for feature in text.features])
     boxes = _boxes(text, max_depth)
     height, spans = _place(boxes[0], _GAP), _spans(boxes)
     shapes = [_link(box, child, spans) for box in boxes for child in box.children]
     shapes += [_draw(box, *spans[box.depth], _paint(text, box.node)) for box in boxes]
     return svg(sum(spans[-1]) + _GAP, height, shapes)
+
+
+def model_html(model: Estimator) -> str:
+    """A fitted model's description, with a drawing where it is one tree or a small network."""
+    description, core = model.describe(), getattr(model, "best_estimator_", model)
+    if isinstance(core, Blend) and len(core.mixture_.models) == 1:
+        core = core.mixture_.models[0]
+    if isinstance(core, SingleTree):
+        tables = [section for section in description.sections if not isinstance(section, Listing)]
+        return replace(description, sections=[*tables]).to_html(tree_svg(core, 4))
+    return description.to_html(core.network_._repr_svg_() or "" if isinstance(core, BayesNetClassifier) else "")
+
+
+def steps_svg(title: str, start: float, steps: Sequence[tuple[str, float, float | None]]) -> str:
+    """A waterfall. A step is a name, an amount, and perhaps a standard error, whose whisker reaches two either way."""
+    ends = list(accumulate((amount for _, amount, _ in steps), initial=start))
+    names = ["(baseline)", *(_clipped(name) for name, _, _ in steps), "(total)"]
+    figures = [
+        format_cell(start),
+        *("+" * (step[1] > 0) + format_cell(step[1]) for step in steps),
+        format_cell(ends[-1]),
+    ]
+    spans = [
+        (end, end + 2 * (step[2] or 0), end - 2 * (step[2] or 0)) for end, step in zip(ends[1:], steps, strict=True)
+    ]
+    low, high = (extreme([start, *(x for span in spans for x in span)]) for extreme in (min, max))
+    name_edge = _GAP + max(map(text_width, names))
+    left = name_edge + 4 * _GAP + max(map(text_width, figures))
+
+    def across(value: float) -> float:
+        return left + _PLOT * ((value - low) / (high - low) if 0 < high - low < float("inf") else 0.5)
+
+    shapes = [svg_text(printable(title), _GAP, _STEP, ' text-anchor="start" font-weight="bold"')]
+    for line, (name, figure) in enumerate(zip(names, figures, strict=True)):
+        y, ending = _STEP * (line + 2), ' text-anchor="end"'
+        shapes += [svg_text(name, name_edge, y + 4, ending), svg_text(figure, left - 2 * _GAP, y + 4, ending)]
+        if 0 < line <= len(steps):
+            shapes.append(_step(across(ends[line - 1]), *map(across, spans[line - 1]), y))
+        else:
+            shapes.append(f'<circle cx="{across(ends[-1] if line else start):.1f}" cy="{y}" r="4" fill="#333"/>')
+    return svg(max(left + _PLOT, text_width(title)) + 2 * _GAP, _STEP * (len(names) + 2), shapes)
+
+
+def _clipped(name: str) -> str:
+    name = printable(name)
+    return name if len(name) <= _NAME_LETTERS else name[: _NAME_LETTERS - 1] + "\u2026"
+
+
+def _step(start: float, end: float, upper: float, lower: float, y: float) -> str:
+    links = f'<path d="M{start:.1f} {y - _STEP + 7}v6M{end:.1f} {y + 7}v6" stroke="{_GREY}"/>'
+    frame = f'x="{min(start, end):.1f}" y="{y - 7}" width="{max(abs(end - start), 1):.1f}" height="14"'
+    whisker = f'<path d="M{lower:.1f} {y}H{upper:.1f}" stroke="#000"/>' * (lower < upper)
+    return f'{links}<rect {frame} fill="{_UP if end > start else _DOWN}"/>{whisker}'
 
 
 def _boxes(text: TreeText, max_depth: int | None) -> list[_Box]:

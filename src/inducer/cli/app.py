@@ -6,12 +6,13 @@ import typer
 
 from inducer import __version__
 from inducer.cli.compiling import warmup
+from inducer.cli.explain import explain
 from inducer.cli.export import export
 from inducer.cli.fit import fit
 from inducer.cli.inspect import inspect
 from inducer.cli.net import net
 from inducer.cli.theory import theory
-from inducer.cli.use import evaluate, explain, predict
+from inducer.cli.use import evaluate, predict
 
 app = typer.Typer(
     add_completion=False,

@@ -1,6 +1,5 @@
-"""The commands that use a saved model: `predict`, `evaluate` and `explain`."""
+"""The commands that use a saved model: `predict` and `evaluate`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -86,16 +85,6 @@ def evaluate(
         terminal.show_json(evaluation.as_json())
     else:
         _show_evaluation(evaluation)
-
-
-def explain(model: Model, as_json: Json = False) -> None:
-    """Describe a saved model in words."""
-    with announce_compiling():
-        description = _load(model).describe()
-    if as_json:
-        terminal.show_json(asdict(description))
-    else:
-        print(description)
 
 
 def _model_path(path: Path) -> Path:

@@ -233,6 +233,12 @@ class Estimator(BaseEstimator):
         rows = [[self.schema_.columns[column].name, float(shares[column])] for column in order]
         return Grid("Importance in training", ["column", "share of gain"], rows)
 
+    def _html_repr(self) -> str:
+        """What scikit-learn hands a notebook: for a fitted model, what it has learned."""
+        from inducer.drawing import model_html
+
+        return model_html(self) if "schema_" in vars(self) else super()._html_repr()
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
