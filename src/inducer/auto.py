@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -17,6 +18,7 @@ from inducer.description import Description
 from inducer.errors import InputError
 from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Estimator, Regressor, between
 from inducer.estimators.targets import as_vector, encode_weights
+from inducer.report.notebook import ResultDict
 from inducer.selection.apply import watch_for
 from inducer.selection.dataset import Dataset
 from inducer.selection.findings import Finding
@@ -48,13 +50,13 @@ class _Auto(Estimator):
         self._check_parameters()
         self._forget()
         try:
-            result, table = self._run(guess_kinds(as_table(X)), y, sample_weight, groups, started)
+            result, table = self._run(_numbered(guess_kinds(as_table(X))), y, sample_weight, groups, started)
         except BaseException:
             self._forget()
             raise
         if result.comparison.stopped_by == "Ctrl-C":
             warnings.warn("The search was interrupted, so this is the best model that had finished.", stacklevel=2)
-        self.best_estimator_, self.result_, self._report = result.model, result.as_json(), (result, table)
+        self.best_estimator_, self.result_, self._report = result.model, ResultDict.of(result), (result, table)
         for name in ("schema_", "n_features_in_", "feature_names_in_", "card_", "conformal_"):
             if name in vars(result.model):
                 setattr(self, name, getattr(result.model, name))
@@ -69,14 +71,14 @@ class _Auto(Estimator):
         self._require_fitted()
         return self.best_estimator_.describe()
 
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write the page that `inducer fit` writes."""
+    def save_report(self, path: str | os.PathLike[str], *, show_rows: bool = False) -> None:
+        """Write the page that `inducer fit` writes. `show_rows` adds the values of the worst mistakes' rows."""
         from inducer.report.page import render_report
 
         self._require_fitted()
         if self._report is None:
             raise InputError("A pickled or copied model leaves its rows behind, and the report needs them. Fit again.")
-        page = render_report(*self._report, f"inducer.{self!r}.fit(X, y)")
+        page = render_report(*self._report, f"inducer.{self!r}.fit(X, y)", show_rows)
         with atomic_write(path) as stream:
             stream.write(page.encode(errors="backslashreplace"))
 
@@ -195,6 +197,13 @@ class AutoRegressor(Regressor, _Auto):
         random_state: Any = None,
     ) -> None:
         self._keep_parameters(locals())
+
+
+def _numbered(table: Table) -> Table:
+    """Rows that no file numbered keep their positions through the splits, so that the report can name them."""
+    if table.origin.lines is not None:
+        return table
+    return replace(table, origin=replace(table.origin, file="X", lines=np.arange(len(table)), unit="row index"))
 
 
 def _plain(label: Any) -> int | str:

@@ -1,5 +1,6 @@
 """`inducer fit`."""
 
+import math
 import shlex
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,7 +18,6 @@ from inducer.errors import InputError
 
 if TYPE_CHECKING:
     from inducer.selection.result import Result
-    from inducer.table import Table
 
 _Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
 _Out = Annotated[Path | None, Option(metavar="DIR", help="Where to write. Default: a new inducer-results folder.")]
@@ -56,6 +56,7 @@ _Prefer = Annotated[
 ]
 _Budget = Annotated[float | None, Option(metavar="SECONDS", help="Finish in this time, with the best model so far.")]
 _Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the search on this Dask cluster.")]
+_ShowRows = Annotated[bool, Option("--show-rows", help="Put the values of the worst mistakes' rows in the report.")]
 _Seed = Annotated[int, Option(metavar="N", help="Fixes the splits and the learners' random draws.")]
 _Jobs = Annotated[int, Option(metavar="N", show_default=False, help="How many cores to use. Default: all.")]
 
@@ -85,6 +86,7 @@ def fit(
     refit: _Refit = False,
     more_rows: _MoreRows = False,
     precision: _Precision = None,
+    show_rows: _ShowRows = False,
     seed: _Seed = 0,
     jobs: _Jobs = -1,
     separator: Separator = None,
@@ -100,6 +102,8 @@ def fit(
     sheet = sheet if test and test.suffix == data.suffix else None
     test_table = read(test, separator, header, encoding, types, sheet=sheet, names=table.columns) if test else None
     with announce_compiling(), terminal.working("Fitting") as progress:
+        from inducer._jit import working_time
+        from inducer.report.page import render_report
         from inducer.selection.job import run_job
         from inducer.selection.options import JobOptions
 
@@ -110,8 +114,10 @@ def fit(
             more_rows=more_rows, precision=precision, costs=_prices(costs or []), prefer=prefer, budget=budget,
             scheduler=scheduler, on_interrupt=acknowledge_interrupt,
         )  # fmt: skip
+        deadline = working_time() - spent + (budget or math.inf)
         result = run_job(table, options, test_table, progress, spent)
-        folder = _write_results(result, table, shlex.join(["inducer", *context.obj]), out)
+        page = render_report(result, table, shlex.join(["inducer", *context.obj]), show_rows, deadline)
+        folder = _write_results(result, page, out)
     if as_json:
         terminal.show_json(result.as_json())
         terminal.notice(f"The results are in {folder}.")
@@ -126,14 +132,10 @@ def _prices(assignments: list[str]) -> dict[str, float]:
         raise InputError("--cost takes ERROR=PRICE, such as fn=5.") from None
 
 
-def _write_results(result: "Result", table: "Table", command: str, out: Path | None) -> Path:
+def _write_results(result: "Result", page: str, out: Path | None) -> Path:
     from inducer.modelfile import write_model
-    from inducer.report.page import render_report
 
-    texts = {
-        destination.REPORT: render_report(result, table, command),
-        destination.RESULT: terminal.to_json(result.as_json()) + "\n",
-    }
+    texts = {destination.REPORT: page, destination.RESULT: terminal.to_json(result.as_json()) + "\n"}
     folder = destination.make_folder(out)
     with ExitStack() as files:  # No earlier file is replaced until all three have been written.
         model = files.enter_context(atomic_write(folder / destination.MODEL))
@@ -152,7 +154,7 @@ def _show(result: "Result", folder: Path) -> None:
     terminal.say(wording.rows_sentence(result))
     terminal.say(wording.task_sentence(result))
     terminal.show_grid(wording.leaderboard_grid(result))
-    for sentence in wording.search_sentences(result):
+    for sentence in [wording.leaderboard_key(result), *wording.search_sentences(result)]:
         terminal.say(sentence)
     terminal.show_grid(wording.trial_grid(result))
     for grid in wording.guarantee_grids(result):

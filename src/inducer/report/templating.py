@@ -5,13 +5,14 @@ A page's template extends `base.html.j2`, whose blocks are `title`, `style` and 
 """
 
 import platform
+import re
 from base64 import b64encode
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from inducer import __version__
 from inducer.description import Listing, format_cell, printable
@@ -33,10 +34,15 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.filters |= {"cell": format_cell, "numeric_columns": numeric_columns, "base64": _base64}
+    made.filters |= {"cell": format_cell, "numeric_columns": numeric_columns, "base64": _base64, "prose": _prose}
     made.tests["listing"] = lambda section: isinstance(section, Listing)
     made.globals["versions"] = _versions
     return made
+
+
+def _prose(sentence: str) -> Markup:
+    """Options become code, which a line does not break."""
+    return Markup(re.sub(r"(?<= )--[a-z][a-z-]*", r"<code>\g<0></code>", str(escape(printable(sentence)))))
 
 
 def _base64(content: bytes) -> str:

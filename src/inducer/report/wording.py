@@ -1,16 +1,21 @@
 """Results as plain sentences and small tables, for the terminal and the page alike."""
 
+import math
+from collections.abc import Sequence
+from textwrap import shorten
 from typing import Any
 
 from inducer.description import Cell, Grid, format_cell
 from inducer.report import guarantees
 from inducer.selection.assessment import CONFIDENCE, Assessment, Confusion
 from inducer.selection.metrics import METRICS, RATES
-from inducer.selection.ranking import ENSEMBLE
-from inducer.selection.result import Result
+from inducer.selection.ranking import ENSEMBLE, Entry
+from inducer.selection.result import Comparison, Result
 from inducer.table.wording import counted, quoted
 
 _SHARES = {"balanced_accuracy", *RATES}
+_AMOUNTS = {"rmse", "mse", "mae", "cost"}
+_COLUMNS = 80
 _ABOUT_POSITIVE = {"precision", "recall", "f1", "average_precision"}
 
 
@@ -18,11 +23,25 @@ def format_score(metric: str, value: float) -> str:
     if metric in _SHARES:
         # Only a perfect score may read as one.
         return f"{min(value, 0.999) if value < 1 else value:.1%}"
-    return format_cell(value) if metric in ("rmse", "mse", "mae", "cost") else f"{value:z.3f}"
+    return format_cell(value) if metric in _AMOUNTS else f"{value:z.3f}"
+
+
+def format_alike(values: Sequence[float], digits: int = 4) -> list[str]:
+    """All with the decimals that give the largest so many digits."""
+    largest = max(map(abs, values))
+    if not 1e-6 < largest < 1e15:
+        return [f"{value:.{digits}g}" for value in values]
+    decimals = max(digits - 1 - math.floor(math.log10(largest)), 0)
+    return [f"{value:z,.{decimals}f}" for value in values]
 
 
 def format_params(params: dict[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in params.items()) or "defaults"
+
+
+def column_title(name: str) -> str:
+    """A file without a header has numbers for names, which alone would puzzle."""
+    return f"column {name}" if name.isdigit() else name
 
 
 def task_sentence(result: Result) -> str:
@@ -111,20 +130,42 @@ def _guarantee(result: Result) -> list[str]:
     return sentences + ([str(result.training_bound)] if result.training_bound else [])
 
 
+def leaders(comparison: Comparison) -> list[Entry]:
+    """The best setting of each learner, and the chosen one."""
+    best = {entry.learner: entry for entry in reversed(comparison.leaderboard)}
+    return [entry for entry in comparison.leaderboard if entry in (best[entry.learner], comparison.chosen)]
+
+
+def settings_of(entry: Entry) -> str:
+    if entry.learner == ENSEMBLE:
+        return ", ".join(f"{learner} {share:.0%}" for learner, share in entry.params.items())
+    return format_params(entry.params)
+
+
+def figures_of(entry: Entry, metric: str) -> list[str]:
+    """The score, its standard error and the seconds."""
+    pair = [entry.score, entry.std_error]
+    scores = format_alike(pair) if metric in _AMOUNTS else [format_score(metric, value) for value in pair]
+    return [*scores, f"{entry.seconds:.{2 if entry.seconds < 10 else 0}f}"]
+
+
 def leaderboard_grid(result: Result) -> Grid:
-    comparison, name = result.comparison, result.comparison.metric.name
-    rows: list[list[Cell]] = [
-        [
-            entry.learner,
-            format_params(entry.params),
-            format_score(name, entry.score),
-            format_score(name, entry.std_error),
-            f"{entry.seconds:.1f}",
-        ]
-        for entry in comparison.leaderboard
+    """The leaders, in 80 columns."""
+    comparison, name, shown = result.comparison, result.comparison.metric.name, leaders(result.comparison)
+    header = ["  learner", "score", "± s.e.", "seconds"]
+    rows: list[list[Any]] = [
+        [f"{'*' if entry == result.chosen else ' '} {entry.learner}", *figures_of(entry, name)] for entry in shown
     ]
-    rows.append(["baseline", "", format_score(name, comparison.baseline), "", ""])
-    return Grid(leaderboard_caption(result), ["learner", "settings", "score", "± s.e.", "seconds"], rows)
+    rows.append(["  baseline", format_score(name, comparison.baseline), "", ""])
+    room = _COLUMNS - 1 - sum(2 + max(map(len, column)) for column in zip(header, *rows, strict=True))
+    for row, settings in zip(rows, [*map(settings_of, shown), ""], strict=True):
+        row.append(shorten(settings, max(room, 10), placeholder=" ..."))
+    return Grid(leaderboard_caption(result), [*header, "settings"], rows)
+
+
+def leaderboard_key(result: Result) -> str:
+    hidden = len(result.comparison.leaderboard) - len(leaders(result.comparison))
+    return "* is the one chosen." + f" The report also ranks {counted(hidden, 'weaker setting')}." * bool(hidden)
 
 
 def leaderboard_caption(result: Result) -> str:
