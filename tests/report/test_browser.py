@@ -44,7 +44,7 @@ def assert_sound(browser, page):
     ids=["binary", "multiclass from text", "regression"],
 )
 def test_the_report_is_offline_literal_and_fits_a_phone(browser, data, tmp_path, capsys, target, chart_text):
-    options = ["--target", target, "--learner", "linear", "--set", "C=1", "--show-rows", "--out", str(tmp_path)]
+    options = ["--target", target, "--learner", "linear", "--show-rows", "--out", str(tmp_path)]
     assert main(["fit", str(data), *options]) == 0
     assert target in capsys.readouterr().out
     text = assert_sound(browser, tmp_path / "report.html")
