@@ -226,7 +226,8 @@ def test_a_training_bound_from_copies_is_relabelled():
     assert (bound.details["n"], "600 copied rows" in bound.caveat) == (300, True)
 
 
-def test_a_chosen_forest_pays_for_its_rivals():
+def test_a_chosen_forest_pays_for_its_rivals(monkeypatch):
+    monkeypatch.setitem(CATALOG, "forest", Learner(CATALOG["forest"].estimators, [{}, {"min_samples_leaf": 5}]))
     frame = customers(1500).assign(churn=lambda f: f.age > 50)
     result = job(frame, holdout=0, learners=["forest"], params={"n_estimators": 5})
     n_candidates = len(result.comparison.leaderboard)

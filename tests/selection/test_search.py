@@ -57,6 +57,7 @@ def test_weights_find_a_known_mixture_and_calibration_a_known_slope():
 
 
 @pytest.mark.parametrize("target", ["churn", "spend"])
+@pytest.mark.filterwarnings("ignore:Column .customer_id")
 def test_the_ensemble_is_its_members_weighted_and_survives_saving(target, tmp_path):
     frame, learners = customers(), ["forest", "boosting"]
     result = job(frame, target, learners=learners)
@@ -144,9 +145,12 @@ def test_a_candidate_that_the_budget_cuts_off_is_not_ranked(trial_clock, budget,
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_ctrl_c_keeps_the_best_finished_model(jobs):
+def test_ctrl_c_keeps_the_best_finished_model(jobs, request):
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
+
     def press_after(n_trials):
-        return lambda _, done, __: done == n_trials and os.kill(os.getpid(), signal.SIGINT)
+        return lambda _, done, __: done == n_trials and signal.raise_signal(signal.SIGINT)
 
     result = job(customers(), progress=press_after(25), jobs=jobs)
     assert result.comparison.stopped_by == "Ctrl-C"
