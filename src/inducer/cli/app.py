@@ -11,6 +11,7 @@ from inducer.cli.export import export
 from inducer.cli.fit import fit
 from inducer.cli.inspect import inspect
 from inducer.cli.net import net
+from inducer.cli.study import study
 from inducer.cli.theory import theory
 from inducer.cli.use import evaluate, predict
 
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _command in (fit, predict, evaluate, explain, inspect, export, warmup):
+for _command in (fit, predict, evaluate, explain, inspect, study, export, warmup):
     app.command()(_command)
 app.add_typer(net, name="net")
 app.add_typer(theory, name="theory")
