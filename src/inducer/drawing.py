@@ -99,7 +99,8 @@ def steps_svg(title: str, start: float, steps: Sequence[tuple[str, float, float 
         y, ending = _STEP * (line + 2), ' text-anchor="end"'
         shapes += [svg_text(name, name_edge, y + 4, ending), svg_text(figure, left - 2 * _GAP, y + 4, ending)]
         if 0 < line <= len(steps):
-            shapes.append(_step(across(ends[line - 1]), *map(across, spans[line - 1]), y))
+            end, upper, lower = map(across, spans[line - 1])
+            shapes.append(_step(across(ends[line - 1]), end, upper, lower, y))
         else:
             shapes.append(f'<circle cx="{across(ends[-1] if line else start):.1f}" cy="{y}" r="4" fill="#333"/>')
     return svg(max(left + _PLOT, text_width(title)) + 2 * _GAP, _STEP * (len(names) + 2), shapes)

@@ -10,7 +10,7 @@ def test_rows_are_counted_as_predict_writes_them(inducer, fit, frame):
         assert found["total"] == pytest.approx(float(predicted[f"p_{found['prediction']}"]), abs=1e-5)
         assert found["baseline"] + sum(one["amount"] for one in found["contributions"]) == pytest.approx(found["total"])
     out = inducer("explain", "out", "data.csv", "--row", 7).out
-    assert out.startswith("Row 7 (line 8 of data.csv). Predicted ")
+    assert out.startswith("Row 7 (line 8 of data.csv). Predicted churn = ")
     assert "Path through the tree" in out
 
 

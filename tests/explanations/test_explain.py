@@ -5,8 +5,12 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import is_classifier
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import inducer
 from inducer.estimators.blend import BlendClassifier, BlendRegressor, Finish, LogScale, Member, Mixture
@@ -218,3 +222,25 @@ def test_mistakes_are_refused():
     assert not any(assert_adds_up(foreign, X[:1], background=X).amounts.values())
     with pytest.raises(NotFittedError):
         explain(inducer.SVC(), X[:1])
+
+
+@pytest.mark.parametrize("cls", [inducer.LogisticRegression, inducer.GradientBoostingClassifier, inducer.SVC])
+def test_a_single_class_needs_no_reason(cls):
+    X = CLASSES[0]
+    found = explain(cls().fit(X, ["only"] * len(X)), X[:1])
+    assert (found.prediction, any(found.amounts.values())) == ("only", False)
+    assert "<svg" in found._repr_html_()
+
+
+def test_members_that_read_the_table_themselves_get_it_in_the_users_terms():
+    X, y = NUMBERS
+    member = make_pipeline(make_column_transformer((OneHotEncoder(), ["shape"]), ("passthrough", ["size"])), Ridge())
+    found = assert_adds_up(inducer.BaggingRegressor(member, 2, random_state=0).fit(X, y), X[:1], background=X)
+    assert {name for name, amount in found.amounts.items() if abs(amount) > 1e-12} <= {"shape", "size"}
+
+
+def test_a_class_that_the_prior_rules_out_still_gives_valid_json():
+    X, y = CLASSES
+    found = explain(inducer.NaiveBayesClassifier(priors=[0, 1]).fit(X, y == "high"), X[:1])
+    assert (found.baseline, found.as_json()["baseline"]) == (np.inf, None)
+    assert "nan" not in found.to_svg()

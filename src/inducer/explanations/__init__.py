@@ -12,6 +12,7 @@ from inducer.explanations.explanation import Contribution, Explanation
 from inducer.explanations.question import Question
 from inducer.explanations.row import Row
 from inducer.explanations.sampled import sampled_account
+from inducer.selection.card import card_of
 
 __all__ = ["Contribution", "Explanation", "explain"]
 
@@ -46,8 +47,9 @@ def explain(
     account = exact_account(core, question) if core is model or _only_chooses(model) else None
     account = account or sampled_account(model, question, background, samples, int(random_state))
     contributions = sorted(account.contributions, key=lambda one: -abs(one.amount))
-    shown = isinstance(model, Classifier)
+    shown, card = isinstance(model, Classifier), card_of(model)
     return Explanation(
+        card.target.name if card else None,
         question.answer,
         question.spell(question.chosen) if shown else None,
         float(question.outputs[question.chosen]) if shown else None,

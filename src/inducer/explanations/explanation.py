@@ -46,6 +46,7 @@ class Account(NamedTuple):
 class Explanation:
     """`baseline` and the amounts of `contributions` add up to `total`: the model's answer on `scale`."""
 
+    target: str | None  # its name, which only `inducer fit` and the Auto estimators record
     prediction: Any
     label: str | None  # the predicted class as it was spelt
     probability: float | None  # of that class
@@ -96,9 +97,10 @@ class Explanation:
         return replace(description, sections=others).to_html(self.to_svg())
 
     def _headline(self) -> str:
+        opening = "Predicted " if self.target is None else f"Predicted {self.target} = "
         if self.label is None:
-            return f"Predicted {spell_cell(self.prediction)}"
-        return f"Predicted {self.label}, with probability {self.probability:.4g}"
+            return opening + spell_cell(self.prediction)
+        return f"{opening}{self.label}, with probability {self.probability:.4g}"
 
     def _split(self, most: int | None) -> tuple[list[Contribution], list[tuple[str, float]]]:
         """The largest that add anything, and a line for any others."""
