@@ -13,10 +13,10 @@ from inducer.description import printable
 from inducer.report.style import GREY, PALETTE
 from inducer.table import dates
 
-_WIDTH, _HEIGHT, _ROW = 290, 190, 22  # Pixels: the whole width, the plot's height, and a named row's.
+_WIDTH, _WIDE, _HEIGHT, _ROW = 290, 420, 190, 22  # Pixels: the whole widths, the plot's height, and a named row's.
 _TOP, _RIGHT, _BOTTOM, _TITLE = 8, 14, 38, 18
 _NARROWER = 0.88  # Than the monospaced letters that `text_width` measures.
-_MOST_LETTERS, _DAY, _YEAR = 24, 86_400, 31_556_952
+_MOST_LETTERS, _DAY, _YEAR = 20, 86_400, 31_556_952
 _UNITS = (1e9, "bn", 5e8), (1e6, "M", 5e5), (1e3, "k", 5e3)  # The last is the least step that uses each.
 # Series differ by more than colour, for print.
 _DASHES = ("none", "7 3", "2 3", "9 3 2 3", "4 4", "12 3", "1 5")
@@ -36,6 +36,11 @@ class Axis:
     ticks: list[tuple[float, str]]
     title: str = ""
     named: bool = False  # Each tick is a row of its own.
+
+    def fitting(self, length: float) -> list[tuple[float, str]]:
+        """Every tick, or every second or third, so that labels side by side do not touch."""
+        needed = sum(_NARROWER * text_width(label) + 6 for _, label in self.ticks)
+        return self.ticks[:: max(math.ceil(needed / length), 1)]
 
     def scale(self, start: float, end: float) -> Callable[[Any], np.ndarray]:
         return lambda values: start + (np.asarray(values, float) - self.low) / (self.high - self.low) * (end - start)
@@ -59,21 +64,23 @@ class Chart:
     y: Axis
     marks: list[Mark]
     note: str = ""
+    is_wide: bool = False
 
     def svg(self) -> Markup:
 
         left = 10 + _NARROWER * max(text_width(label) for _, label in self.y.ticks) + _TITLE * bool(self.y.title)
-        right, bottom = _WIDTH - _RIGHT, _TOP + (_ROW * len(self.y.ticks) if self.y.named else _HEIGHT)
+        width = _WIDE if self.is_wide else _WIDTH
+        right, bottom = width - _RIGHT, _TOP + (_ROW * len(self.y.ticks) if self.y.named else _HEIGHT)
         across, down = self.x.scale(left, right), self.y.scale(bottom, _TOP)
         rules = [f"M{left:.1f} {down(at):.1f}H{right}" for at, _ in self.y.ticks]
         rules += [f"M{across(at):.1f} {_TOP}V{bottom + 3}" for at, _ in self.x.ticks]
         shapes = [f'<path class="rules" d="{"".join(rules)}"/>']
         shapes += [_text(label, left - 6, down(at) + 4, ' text-anchor="end"') for at, label in self.y.ticks]
-        shapes += [_text(label, across(at), bottom + 15) for at, label in self.x.ticks]
+        shapes += [_text(label, across(at), bottom + 15) for at, label in self.x.fitting(right - left)]
         shapes.append(_text(self.x.title, (left + right) / 2, bottom + 32))
         shapes.append(_text(self.y.title, -(_TOP + bottom) / 2, 11, ' transform="rotate(-90)"'))
         shapes += [_draw(mark, across(mark.x), down(mark.y)) for mark in self.marks]
-        return _picture(_WIDTH, bottom + _BOTTOM, self.title, shapes)
+        return _picture(width, bottom + _BOTTOM - _TITLE * (not self.x.title), self.title, shapes)
 
     def legend(self) -> list[tuple[Markup, str]]:
         def key(mark: Mark) -> Markup:
@@ -103,13 +110,13 @@ def date_axis(seconds: Any) -> Axis:
     return Axis(low, high, [(at, dates.spell(at)[part]) for at in ticks])
 
 
-def named_axis(names: Sequence[str]) -> Axis:
+def named_axis(names: Sequence[str], letters: int = _MOST_LETTERS) -> Axis:
     """Row 0 is at the top."""
-    return Axis(len(names) - 0.5, -0.5, [(at, clipped(name)) for at, name in enumerate(names)], named=True)
+    return Axis(len(names) - 0.5, -0.5, [(at, clipped(name, letters)) for at, name in enumerate(names)], named=True)
 
 
-def clipped(name: str, letters: int = _MOST_LETTERS) -> str:
-    name = printable(name)
+def clipped(name: str, letters: int) -> str:
+    name = printable(name[: letters + 1])
     while text_width(name) > text_width("x" * letters):
         name = name[: min(letters, len(name) - 1) - 1] + "…"
     return name

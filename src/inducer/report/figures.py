@@ -112,7 +112,7 @@ def _calibration(outcome: Outcome) -> Chart:
     said, true = outcome.probabilities[np.arange(len(about)), about], outcome.y == about
     marks = [_DIAGONAL, *_share_marks(*_shares_by_bin(_tenths(said), said, true, outcome.weights))]
     what = "its likeliest class" if positive is None else quoted(outcome.target.labels[positive])
-    note = f"Probabilities of {what} are too high below the dashes and too low above. Whiskers are 95% intervals."
+    note = f"For {what}. On the dashes, a probability means what it says. Whiskers are 95% intervals."
     return Chart("Calibration", share_axis("probability given"), share_axis("how often it was so"), marks, note)
 
 

@@ -114,9 +114,8 @@ def _words_chart(effect: Effect, target: Target) -> Chart:
     order = np.argsort(-answers, kind="stable")
     marks = [Mark("dots", answers[order], range(len(order)))]
     note = "The most telling words, and the mean answer for the rows that hold each."
-    return Chart(
-        column_title(effect.column), _answer_axis(answers, target), named_axis([words[at] for at in order]), marks, note
-    )
+    rows = named_axis([words[at] for at in order], letters=36)
+    return Chart(column_title(effect.column), _answer_axis(answers, target), rows, marks, note, is_wide=True)
 
 
 def mistakes_grid(mistakes: list[Mistake], target: Target) -> Grid:
@@ -141,10 +140,11 @@ def mistakes_values(insight: Insight) -> list[list[tuple[str, str]]]:
     ids = [name for name, kind in first.kinds.items() if kind == "id"]
     ranked = [first.find(one.column) for one in insight.importance.ranking] if insight.importance else []
     names = list(dict.fromkeys(ids[:2] + ranked + first.columns))[:_MOST_VALUES]
-    return [
-        [(column_title(name), clipped(one.row.as_typed(name)[0] or "(blank)", _MOST_LETTERS)) for name in names]
-        for one in insight.mistakes
-    ]
+    return [[(column_title(name), _as_shown(one.row.as_typed(name)[0])) for name in names] for one in insight.mistakes]
+
+
+def _as_shown(cell: str | None) -> str:
+    return clipped(" ".join((cell or "(blank)").split()), _MOST_LETTERS)
 
 
 def sketch_sentences(sketch: Sketch, result: Result) -> list[str]:

@@ -10,6 +10,7 @@ from inducer.report.insight.importance import Importance, importance_of
 from inducer.report.insight.mistakes import Mistake, worst_mistakes
 from inducer.report.insight.probe import make_probe
 from inducer.report.insight.sketch import Sketch, sketch_of
+from inducer.selection.ranking import ENSEMBLE
 from inducer.selection.result import Result
 
 _SHARE_OF_SEARCH, _FEWEST_SECONDS, _MOST_SECONDS = 0.25, 1.0, 2.5
@@ -28,7 +29,7 @@ class Insight:
 
 def usual_seconds(result: Result) -> float:
     """Little enough not to dominate the fit."""
-    searched = sum(entry.seconds for entry in result.comparison.leaderboard)
+    searched = sum(entry.seconds for entry in result.comparison.leaderboard if entry.learner != ENSEMBLE)
     most = _FEWEST_SECONDS if result.comparison.stopped_by else _MOST_SECONDS
     return float(np.clip(_SHARE_OF_SEARCH * searched, _FEWEST_SECONDS, most))
 

@@ -80,6 +80,14 @@ def _of_words(probe: Probe, column: str, share: float) -> Effect | None:
     holds = (vocabulary.encode(probe.series(column).take(probe.rows[: len(answers)]).cells.as_words()) > 0).T.tocsr()
     common = np.flatnonzero((counts := holds.sum(axis=1)) >= _FEWEST_ROWS)
     means = holds[common] @ answers / counts[common, None]
-    strength = np.abs(means - answers.mean(axis=0)).max(axis=1) * np.sqrt(counts[common])
-    kept = np.argsort(-strength, kind="stable")[:_MOST_WORDS]
+    kept = _strongest((means - answers.mean(axis=0)) * np.sqrt(counts[common, None]))
     return Effect(column, "text", [vocabulary.words[at] for at in common[kept]], means[kept], len(common))
+
+
+def _strongest(lifts: np.ndarray) -> np.ndarray:
+    """Of [words, outputs]. The classes take turns, or the most distinctive one would get all the words."""
+    order = np.argsort(-np.abs(lifts).max(axis=1), kind="stable")
+    favoured, turns = lifts[order].argmax(axis=1), np.zeros(len(order))
+    for code in np.unique(favoured):
+        turns[favoured == code] = np.arange(np.count_nonzero(favoured == code))
+    return order[np.argsort(turns, kind="stable")[:_MOST_WORDS]]
