@@ -42,7 +42,7 @@ class Axis:
         needed = sum(_NARROWER * text_width(label) + 6 for _, label in self.ticks)
         return self.ticks[:: max(math.ceil(needed / length), 1)]
 
-    def scale(self, start: float, end: float) -> Callable[[Any], np.ndarray]:
+    def scale(self, start: float, end: float) -> Callable[[Any], Any]:
         return lambda values: start + (np.asarray(values, float) - self.low) / (self.high - self.low) * (end - start)
 
 

@@ -59,7 +59,7 @@ def class_charts(outcome: Outcome) -> list[Chart]:
     classes, labels = _charted_classes(outcome), outcome.target.labels
     if not classes:
         return [_calibration(outcome)]
-    roc, precision, lone = [_DIAGONAL], [], outcome.target.positive is not None
+    roc, precision, lone = [_DIAGONAL], list[Mark](), outcome.target.positive is not None
     for code, series in zip(classes, [0] if lone else series_of(classes, len(labels)), strict=True):
         curves = _curves(outcome, code, series, "" if lone else labels[code])
         roc, precision = roc + curves[0], precision + curves[1]

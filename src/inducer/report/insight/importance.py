@@ -7,6 +7,7 @@ import numpy as np
 
 from inducer.guarantees.conformal import class_scores
 from inducer.report.insight.probe import Probe
+from inducer.table.series import Series
 
 _MOST_MEASURED, _SCREENING_ROWS = 20, 128
 _MOST_DRAWS, _ENOUGH_DRAWS, _MOST_REPEATS = 3000, 1000, 20
@@ -62,7 +63,7 @@ def _screened(probe: Probe, rng: np.random.Generator) -> list[str]:
 
 def _shuffled(probe: Probe, groups: list[list[str]], rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
     """[1 + groups, rows, outputs]: for the rows as they are, then with each group's cells from the donors."""
-    copies, swapped = np.tile(rows, (1 + len(groups), 1)), {}
+    copies, swapped = np.tile(rows, (1 + len(groups), 1)), dict[str, Series]()
     for at, group in enumerate(groups, 1):
         sources = copies.copy()
         sources[at] = donors
