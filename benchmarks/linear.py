@@ -4,23 +4,22 @@ Numbers are standardised beforehand, so that everyone minimises the same objecti
 """
 
 import warnings
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn import linear_model
-from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, normalize
+from sklearn.preprocessing import PolynomialFeatures, normalize
 
 import inducer
 from benchmarks.cases import TABLES, Case, classes
-from benchmarks.measure import Entrant, Options, race
+from benchmarks.measure import Entrant, Options, on_one_input, race, standardised
 
 
 def documents(n_rows: int, n_words: int, n_classes: int) -> tuple[Any, Any]:
@@ -39,32 +38,14 @@ TABLES["very-wide"] = partial(classes, 400, 2_000)
 DENSE = ("small", "medium", "large", "wide", "very-wide")
 
 
-def _standardised(case: Case, regression: bool) -> Case:
-    X, X_test, y, y_test = case.X, case.X_test, case.y, case.y_test
-    if regression:
-        y, y_test = (y - y.mean()) / y.std(), (y_test - y.mean()) / y.std()
-    elif case.regression:
-        y, y_test = (y > np.median(y)).astype(np.int64), (y_test > np.median(y)).astype(np.int64)
-    if sparse.issparse(X):
-        return Case(case.name, X, y, X_test, y_test)
-    frames = pd.DataFrame(X), pd.DataFrame(X_test)
-    numbers = frames[0].select_dtypes("number")
-    mean, spread = numbers.mean(), numbers.std(ddof=0).replace(0, 1)
-    for frame in frames:
-        frame[numbers.columns] = (frame[numbers.columns] - mean) / spread
-    X, X_test = frames if isinstance(X, pd.DataFrame) else map(np.ascontiguousarray, frames)
-    return Case(case.name, X, y, X_test, y_test)
-
-
 def _entrants(case: Case, ours: Any, peers: dict[str, Any], intelex: str = "", **settings: Any) -> list[Entrant]:
-    case = _standardised(case, not isinstance(ours, inducer.LogisticRegression))
+    classifies = isinstance(ours, inducer.LogisticRegression)
+    if classifies and case.regression:
+        y, y_test = ((values > np.median(case.y)).astype(np.int64) for values in (case.y, case.y_test))
+        case = replace(case, y=y, y_test=y_test)
     if intelex and find_spec("sklearnex") and not sparse.issparse(case.X):
         peers["intelex"] = getattr(import_module("sklearnex.linear_model"), intelex)(**settings)
-    if isinstance(case.X, pd.DataFrame):
-        levels = OneHotEncoder(sparse_output=False), make_column_selector(dtype_include="category")
-        encoder = make_column_transformer(levels, remainder="passthrough")
-        peers = {name: make_pipeline(encoder, model) for name, model in peers.items()}
-    return [Entrant(name, model, case) for name, model in {"inducer": ours, **peers}.items()]
+    return on_one_input(standardised(case, target=not classifies), ours, peers)
 
 
 def least_squares(case: Case) -> list[Entrant]:
@@ -133,4 +114,4 @@ def run(options: Options) -> None:
     warnings.simplefilter("ignore")
     for title, (entrants_for, names) in RACES.items():
         if options.among(names):
-            race(title, names, entrants_for, options, ("Objective", objective))
+            race(title, names, entrants_for, replace(options, seconds=0.7), ("Objective", objective))

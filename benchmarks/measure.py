@@ -6,24 +6,30 @@ import multiprocessing
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.cases import Case, load
 
 _STATUS = Path("/proc/self/status")
-_SECONDS_PER_RACE = 3.0
 
 
 @dataclass(frozen=True)
 class Options:
     cases: Sequence[str]
     memory: bool
+    seconds: float = 3.0  # after which no new turn of fitting starts
 
     def among(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if not self.cases or name in self.cases]
@@ -35,6 +41,41 @@ class Entrant:
     model: Any
     case: Case
     figures: dict[str, float] = field(default_factory=dict)
+
+
+def standardised(case: Case, *, target: bool = False) -> Case:
+    """What every entrant is given, so that all solve one problem: an array, or a frame that keeps its categories."""
+    if target:
+        case = replace(
+            case, y=(case.y - case.y.mean()) / case.y.std(), y_test=(case.y_test - case.y.mean()) / case.y.std()
+        )
+    if sparse.issparse(case.X):
+        return case
+    if isinstance(case.X, np.ndarray):
+        mean, spread = case.X.mean(axis=0), case.X.std(axis=0)
+        X, X_test = ((rows - mean) / np.where(spread > 0, spread, 1) for rows in (case.X, case.X_test))
+    else:
+        numbers = case.X.select_dtypes("number")
+        mean, spread = numbers.mean(), numbers.std(ddof=0).replace(0, 1)
+        X, X_test = (
+            rows.assign(**dict(((rows[numbers.columns] - mean) / spread).items())) for rows in (case.X, case.X_test)
+        )
+    return replace(case, X=X, X_test=X_test)
+
+
+def encoder_for(case: Case) -> Any:
+    """The least that a peer needs to take a frame: one-hot categories and, if there are gaps, filling and flagging."""
+    is_category = (case.X.dtypes == "category").to_numpy()
+    gappy = any(rows.loc[:, ~is_category].isna().any(axis=None) for rows in (case.X, case.X_test))
+    levels = OneHotEncoder(handle_unknown="ignore", sparse_output=False), is_category
+    return make_column_transformer(levels, remainder=SimpleImputer(add_indicator=True) if gappy else "passthrough")
+
+
+def on_one_input(case: Case, ours: Any, peers: dict[str, Any]) -> list[Entrant]:
+    """Encoding a frame is timed on both sides."""
+    if isinstance(case.X, pd.DataFrame):
+        peers = {name: make_pipeline(encoder_for(case), model) for name, model in peers.items()}
+    return [Entrant(name, model, case) for name, model in {"inducer": ours, **peers}.items()]
 
 
 def default_score(model: Any, case: Case) -> float:
@@ -55,7 +96,7 @@ def race(
     ratios = []
     for name in options.among(names):
         ours, *peers = entrants = entrants_for(load(name))
-        _measure(entrants, score[1], options.memory)
+        _measure(entrants, score[1], options)
         fastest = [min(peers, key=lambda peer: peer.figures[work]) for work in ("fit", "predict", "row")]
         ratios.append(
             [
@@ -78,32 +119,43 @@ def race(
         print(f"\nScores and memory, in order: {', '.join(e.name for e in entrants)}.")
 
 
-def _measure(entrants: list[Entrant], score: Callable[[Any, Case], float], memory: bool) -> None:
+def _measure(entrants: list[Entrant], score: Callable[[Any, Case], float], options: Options) -> None:
     for entrant in entrants:
         _warm_up(entrant.model, entrant.case)
-    _time_in_turn(entrants, "fit", lambda each: each.model.fit(each.case.X, each.case.y))
-    _time_in_turn(entrants, "predict", lambda each: each.model.predict(each.case.X_test))
+    time_in_turn(entrants, "fit", lambda each: each.model.fit(each.case.X, each.case.y), options.seconds)
+    time_in_turn(entrants, "predict", lambda each: each.model.predict(each.case.X_test), options.seconds / 2)
     rows = {each.name: each.case.X_test[:1] for each in entrants}
-    _time_in_turn(entrants, "row", lambda each: each.model.predict(rows[each.name]), calls=20)
+    time_in_turn(entrants, "row", lambda each: each.model.predict(rows[each.name]), options.seconds / 8, calls=20)
     for entrant in entrants:
         entrant.figures["score"] = score(entrant.model, entrant.case)
-        if memory and _STATUS.exists():
+        if options.memory and _STATUS.exists():
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 entrant.figures["memory"] = pool.apply(_peak_megabytes, (clone(entrant.model), entrant.case))
 
 
-def _time_in_turn(entrants: list[Entrant], work: str, task: Callable[[Entrant], Any], calls: int = 1) -> None:
-    """The median of up to nine turns each. The pause lets a peer's OpenMP threads stop spinning."""
+def time_in_turn(
+    entrants: list[Entrant], work: str, task: Callable[[Entrant], Any], seconds: float, calls: int = 1
+) -> None:
+    """The median of up to nine turns each. A peer that is far behind another after two turns gets no more."""
     times: list[list[float]] = [[] for _ in entrants]
-    while len(times[0]) < 9 and sum(map(sum, times)) * calls < _SECONDS_PER_RACE:
+    end = time.perf_counter() + seconds
+    for turn in range(9):
+        behind = 3 * min(map(min, times[1:])) if turn >= 2 else np.inf
         for entrant, taken in zip(entrants, times, strict=True):
-            time.sleep(0.02)
-            start = time.perf_counter()
-            for _ in range(calls):
-                task(entrant)
-            taken.append((time.perf_counter() - start) / calls)
+            if entrant is entrants[0] or min(taken, default=0) <= behind:
+                taken.append(_seconds(task, entrant, calls))
+        if time.perf_counter() > end:
+            break
     for entrant, taken in zip(entrants, times, strict=True):
         entrant.figures[work] = median(taken)
+
+
+def _seconds(task: Callable[[Entrant], Any], entrant: Entrant, calls: int) -> float:
+    time.sleep(0.02)  # lets a peer's OpenMP threads stop spinning
+    start = time.perf_counter()
+    for _ in range(calls):
+        task(entrant)
+    return (time.perf_counter() - start) / calls
 
 
 def _warm_up(model: Any, case: Case) -> None:
@@ -112,7 +164,9 @@ def _warm_up(model: Any, case: Case) -> None:
     if not case.regression:
         rows = np.union1d(rows, np.unique(case.y, return_index=True)[1])
     X = case.X.iloc[rows] if hasattr(case.X, "iloc") else case.X[rows]
-    clone(model).fit(X, case.y[rows]).predict(X)
+    fitted = clone(model).fit(X, case.y[rows])
+    fitted.predict(X)
+    fitted.predict(X[:1])
 
 
 def _peak_megabytes(model: Any, case: Case) -> float:

@@ -1,10 +1,11 @@
 """Exact k-NN, from the rows to the answers, beside the fastest of intelex, faiss, SciPy and scikit-learn.
 
-The peers are handed rows that are already one-hot and standardised, and that work is not timed for them.
+Both sides get the same standardised array or frame, and encoding a frame is timed.
 """
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -18,7 +19,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 import inducer
 from benchmarks.cases import TABLES, Case, classes, friedman, load, public
-from benchmarks.measure import Entrant, Options, _time_in_turn
+from benchmarks.measure import Entrant, Options, encoder_for, standardised, time_in_turn
 
 K = 5
 CASES: dict[str, Callable[[], tuple[Any, Any]]] = {
@@ -37,13 +38,11 @@ CASES: dict[str, Callable[[], tuple[Any, Any]]] = {
 }
 
 
-def _prepared(case: Case) -> Case:
-    """The space that inducer searches."""
-    frame, count = pd.concat([pd.DataFrame(case.X), pd.DataFrame(case.X_test)]), len(case.y)
-    numbers = frame.select_dtypes("number").columns
-    frame[numbers] = (frame[numbers] - frame[numbers][:count].mean()) / frame[numbers][:count].std(ddof=0).replace(0, 1)
-    rows = np.ascontiguousarray(pd.get_dummies(frame), np.float64)
-    return Case(case.name, rows[:count], case.y, rows[count:], case.y_test)
+def _encoded(case: Case, encoder: Any) -> Case:
+    if encoder is None:
+        return case
+    X, X_test = map(np.ascontiguousarray, (encoder.fit_transform(case.X), encoder.transform(case.X_test)))
+    return replace(case, X=X, X_test=X_test)
 
 
 def _estimator(module: Any, case: Case, **settings: Any) -> np.ndarray:
@@ -81,9 +80,10 @@ def _peers(n_rows: int, width: int) -> dict[str, Callable[[Case], np.ndarray]]:
     return peers | ({"faiss": _faiss} if "brute" in algorithms and find_spec("faiss") else {})
 
 
-def _contenders(case: Case) -> list[Entrant]:
+def _contenders(given: Case) -> list[Entrant]:
     """The three peers that are fastest on a tenth of the queries, counting that tenth's time ten times."""
-    times = {}
+    encoder = encoder_for(given) if isinstance(given.X, pd.DataFrame) else None
+    case, times = _encoded(given, encoder), {}
     for name, peer in (peers := _peers(*case.X.shape)).items():
         taken = []
         for count in (2, 2, len(case.y_test) // 10):
@@ -91,7 +91,8 @@ def _contenders(case: Case) -> list[Entrant]:
             peer(Case(case.name, case.X, case.y, case.X_test[:count], case.y_test[:count]))
             taken.append(time.perf_counter() - start)
         times[name] = taken[1] + 10 * (taken[2] - taken[1])
-    return [Entrant(name, peers[name], case) for name in sorted(times, key=times.get)[:3]]
+    fastest = sorted(times, key=times.get)[:3]
+    return [Entrant(name, lambda case, peer=peers[name]: peer(_encoded(case, encoder)), given) for name in fastest]
 
 
 def run(options: Options) -> None:
@@ -100,11 +101,11 @@ def run(options: Options) -> None:
     print("|---" * 6 + "|")
     ratios = []
     for name in options.among(CASES):
-        case = load(name, CASES[name])
-        ours, peers = Entrant("inducer", partial(_estimator, inducer), case), _contenders(_prepared(case))
+        case = standardised(load(name, CASES[name]))
+        ours, peers = Entrant("inducer", partial(_estimator, inducer), case), _contenders(case)
         score = partial(r2_score if case.regression else accuracy_score, case.y_test)
         our_score = score(ours.model(case))
-        _time_in_turn([ours, *peers], "all", lambda each: each.model(each.case))
+        time_in_turn([ours, *peers], "all", lambda each: each.model(each.case), options.seconds / 2)
         best = min(peers, key=lambda peer: peer.figures["all"])
         ratios.append(best.figures["all"] / ours.figures["all"])
         size, scores = "{:,} x {}".format(*best.case.X.shape), f"{our_score:.4f}, {score(best.model(best.case)):.4f}"

@@ -1,49 +1,34 @@
-"""Networks and perceptrons beside scikit-learn's: the time for the same work, and the defaults' held-out loss."""
+"""Networks and perceptrons beside scikit-learn's: the time for the same work, and the defaults' held-out loss.
+
+Both sides get the same standardised array or frame, and encoding a frame is timed.
+"""
 
 import time
 import warnings
+from dataclasses import replace
 from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import sklearn.linear_model
 import sklearn.neural_network
-from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import inducer
 from benchmarks.boosting import held_out_loss
 from benchmarks.cases import Case, load
 from benchmarks.defaults import TUNED, UNSEEN
-from benchmarks.measure import Entrant, Options, race
+from benchmarks.measure import Entrant, Options, on_one_input, race, standardised
 
 CASES = ("small", "medium", "large", "wide", "many-classes", "mostly-zero", "spam", "flights")
 NETWORK_CASES = (*CASES, "friedman", "diamonds")
-
-
-def prepared(case: Case) -> Case:
-    """One-hot, filled, flagged and standardised. The peer is not charged for this."""
-    X, X_test = pd.DataFrame(case.X), pd.DataFrame(case.X_test)
-    is_category = (X.dtypes == "category").to_numpy()
-    encoder = make_column_transformer(
-        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), is_category),
-        (make_pipeline(SimpleImputer(add_indicator=True), StandardScaler()), ~is_category),
-    ).fit(X)
-    X, X_test = (np.ascontiguousarray(encoder.transform(rows)) for rows in (X, X_test))
-    return Case(case.name, X, case.y, X_test, case.y_test)
+_MOST_ROWS = 5000  # for the defaults, unless a table is asked for: scikit-learn takes minutes on the larger ones
 
 
 def _pair(case: Case, **settings: Any) -> list[Entrant]:
     name = "MLPRegressor" if case.regression else "MLPClassifier"
     ours, peer = (getattr(module, name)(random_state=0, **settings) for module in (inducer, sklearn.neural_network))
-    if case.regression:
-        peer = TransformedTargetRegressor(peer, transformer=StandardScaler())
-    return [Entrant("inducer", ours, case), Entrant("scikit-learn", peer, prepared(case))]
+    return on_one_input(standardised(case, target=case.regression), ours, {"scikit-learn": peer})
 
 
 def networks(layers: tuple[int, ...], case: Case) -> list[Entrant]:
@@ -53,10 +38,8 @@ def networks(layers: tuple[int, ...], case: Case) -> list[Entrant]:
 
 def perceptrons(case: Case) -> list[Entrant]:
     settings = {"max_iter": 20, "tol": None, "n_jobs": -1}
-    return [
-        Entrant("inducer", inducer.Perceptron(**settings), case),
-        Entrant("scikit-learn", sklearn.linear_model.Perceptron(**settings), prepared(case)),
-    ]
+    peers = {"scikit-learn": sklearn.linear_model.Perceptron(**settings)}
+    return on_one_input(standardised(case), inducer.Perceptron(**settings), peers)
 
 
 def _loss_and_seconds(entrant: Entrant) -> tuple[float, float]:
@@ -71,6 +54,8 @@ def defaults(title: str, tables: dict[str, Any], options: Options) -> None:
     ratios = []
     for name in options.among(tables):
         case = load(name, tables[name])
+        if len(case.y) > _MOST_ROWS and not options.cases:
+            continue
         (loss, seconds), (peer_loss, peer_seconds) = map(_loss_and_seconds, _pair(case))
         ratios.append(loss / peer_loss)
         size = "{:,} x {}".format(*case.X.shape)
@@ -80,6 +65,7 @@ def defaults(title: str, tables: dict[str, Any], options: Options) -> None:
 
 
 def run(options: Options) -> None:
+    options = replace(options, seconds=1.0)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         race("One hidden layer of 100, the same batches and epochs", NETWORK_CASES, partial(networks, (100,)), options)
         race(

@@ -61,7 +61,7 @@ def test_monomials_are_counted_computed_and_moved_to_other_units(degree, product
     plain = np.column_stack([X[:, list(term)].prod(axis=1) for term in [(), *monomials.terms()]])
     assert_allclose(monomials.values(X), plain[:, 1:])
     centre, scale = random.normal(size=4), random.uniform(1, 2, 4)
-    moved = plain @ monomials.in_own_units(centre, scale)
+    moved = plain @ monomials.change_of_units(centre, scale)(np.eye(1 + len(monomials)))
     assert_allclose(moved[:, 1:], monomials.values((X - centre) / scale), atol=1e-10)
 
 

@@ -1,11 +1,16 @@
 """Scoring rows without expanding them."""
 
+from itertools import count
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 
-from inducer import DecisionTreeRegressor
+from inducer import DecisionTreeRegressor, LinearRegression, LogisticRegression, _threads
 from inducer.estimators.base import Regressor
 from inducer.estimators.linear_model import LinearModel, LinearWeights
 from tests.learners import mixed_table
@@ -45,3 +50,23 @@ def test_scores_are_those_of_the_standardised_design(case, n_rows):
     model = Arbitrary().fit(X, np.zeros(600))
     rows = model._encode(new[:n_rows])
     assert_allclose(model._scores(rows), model.design_.standardise(rows) @ model.standard.T + np.arange(3), atol=1e-12)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    "model",
+    [LinearRegression(1e-6, l1_ratio=1), LogisticRegression(C=1e4), LogisticRegression(C=1e4, l1_ratio=1)],
+    ids=["lasso", "logistic", "logistic-l1"],
+)
+def test_a_time_limit_stops_a_long_fit_and_leaves_no_model(model, form, monkeypatch):
+    """Ctrl-C acts at the same checkpoints. The clock ticks at each, so time runs out in the midst of the solver."""
+    random, readings = np.random.default_rng(0), count(1)
+    X = random.normal(size=(300, 450)) + 3 * random.normal(size=(300, 1))
+    y = random.integers(0, 2, 300)
+    monkeypatch.setattr(_threads, "working_time", lambda: next(readings))
+    model = clone(model).set_params(tol=0, max_iter=10**9)
+    with _threads.time_limit(20), pytest.raises(_threads.OutOfTime) as stop:
+        model.fit(form(X), y)
+    assert any(Path(entry.path).stem in ("proximal", "smooth") for entry in stop.traceback)
+    with pytest.raises(NotFittedError):
+        model.predict(X)

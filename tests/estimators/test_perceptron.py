@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
 
 from inducer import InputError
+from inducer.algorithms.neural import perceptron
 from inducer.estimators.perceptron import Perceptron
 from inducer.units import AND, NOT, OR, XOR, ThresholdUnit
 from tests.reference import neural as textbook
@@ -162,3 +163,16 @@ def test_units_wire_into_networks():
 def test_faulty_units_and_inputs_are_refused(slip):
     with pytest.raises(InputError):
         slip()
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("cells", [100, 20_000])
+@pytest.mark.parametrize("rule", ["perceptron", "delta"])
+def test_cutting_training_into_short_calls_changes_nothing(rule, cells, monkeypatch):
+    X, y = make_classification(200, 11, n_informative=5, n_classes=3, random_state=0)
+    whole = Perceptron(rule=rule, average=True).fit(X, y)
+    monkeypatch.setattr(perceptron, "_CELLS_PER_CALL", cells)
+    cut = Perceptron(rule=rule, average=True).fit(X, y)
+    assert_array_equal(cut.mistakes_, whole.mistakes_)
+    assert_array_equal(cut.coef_history_, whole.coef_history_)
+    assert_allclose(whole.coef_history_[-1], whole.coef_)

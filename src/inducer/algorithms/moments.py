@@ -24,8 +24,8 @@ from inducer._threads import parallel_map
 
 _BLOCK = 512  # rows whose two passes stay in the cache
 _STRIP = 16
-_MANY_CELLS = 1 << 16
-_CELLS_PER_TASK = 1 << 18
+_MANY_CELLS = 1 << 12
+_CELLS_PER_TASK = 1 << 19
 
 
 class Moments(NamedTuple):
@@ -53,14 +53,23 @@ def column_moments(X: Matrix, weights: Floats, n_threads: int) -> Moments:
         _summarise_blocks(rows, shares, np.empty((2, _BLOCK)), blocks)
         return blocks
 
+    if len(X) <= step:
+        return _merged(summarise(0, 0))
     return _merged(np.concatenate(parallel_map(summarise, range(0, len(X), step), n_threads if width else 1)))
 
 
-def sparse_moments(X: Any, weights: Floats) -> Moments:
+def sparse_moments(X: Any, weights: Floats, n_threads: int = 1) -> Moments:
     """Of a CSR matrix with 32-bit indices, and no gaps or repeated entries."""
-    block = np.empty((6, X.shape[1]))
-    _summarise_entries(X.data, X.indices, X.indptr, weights, weights.sum(), np.empty((X.shape[1], 6)), block)
-    return _merged(block.reshape(1, -1))
+    (n_rows, width), halved = X.shape, X.nnz > max(_CELLS_PER_TASK, 16 * X.shape[1])
+    step = -(-n_rows // (1 + halved))
+    blocks = np.empty((-(-n_rows // step), 6, width))
+
+    def summarise(part: int, _: int) -> None:
+        shares, starts = weights[part * step :][:step], X.indptr[part * step :]
+        _summarise_entries(X.data, X.indices, starts, shares, shares.sum(), np.empty((width, 6)), blocks[part])
+
+    parallel_map(summarise, range(len(blocks)), n_threads)
+    return _merged(blocks.reshape(len(blocks), -1))
 
 
 def _merged(blocks: Floats2) -> Moments:

@@ -71,10 +71,20 @@ def _table_of(X: Any, takes_sparse: bool) -> Table | SparseRows:
 
 
 @cache
-def _ways(cls: Any) -> list[tuple[str, list[Any]]]:
-    """How each parameter may be given. scikit-learn works this out at each fit, which a small one would notice."""
+def _ways(cls: Any) -> list[tuple[str, list[Any], set[Any]]]:
+    """How each parameter may be given, and the plain values that have passed. A small fit would notice the work."""
     rules = {name: cls._parameter_constraints.get(name, "no_validation") for name in cls._get_param_names()}
-    return [(name, list(map(make_constraint, rule))) for name, rule in rules.items() if rule != "no_validation"]
+    return [(name, list(map(make_constraint, rule)), set()) for name, rule in rules.items() if rule != "no_validation"]
+
+
+def _is_allowed(value: Any, ways: list[Any], passed: set[Any]) -> bool:
+    key = (type(value), value) if value is None or type(value) in (bool, int, float, str) else None
+    if key in passed:
+        return True
+    allowed = any(way.is_satisfied_by(value) for way in ways)
+    if allowed and key and len(passed) < 100:
+        passed.add(key)
+    return allowed
 
 
 class Estimator(BaseEstimator):
@@ -88,6 +98,7 @@ class Estimator(BaseEstimator):
     _text_weighting: ClassVar[str] = "counts"
     _takes_several_targets: ClassVar[bool] = False
     _weights_count_rows: ClassVar[bool] = True  # as in leaf sizes; false where they are set against a penalty
+    _learns_design: ClassVar[bool] = False  # whose pass over the training rows finds any infinity
     _sweeps: ClassVar[tuple[str, ...]] = ()  # the parameters that `_sweep` takes
     n_jobs: int | None
     random_state: Any
@@ -140,7 +151,7 @@ class Estimator(BaseEstimator):
 
     def _check_parameters(self) -> None:
         kind: Any = type(self)
-        if all(any(one.is_satisfied_by(getattr(self, name)) for one in ways) for name, ways in _ways(kind)):
+        if all(_is_allowed(getattr(self, name), ways, passed) for name, ways, passed in _ways(kind)):
             return
         try:
             self._validate_params()
@@ -164,16 +175,19 @@ class Estimator(BaseEstimator):
         weights = encode_weights(sample_weight, len(table))
         targets = self._encode_targets(y, weights)
         kept = weights > 0
-        if not kept.any():
+        if not (n_kept := np.count_nonzero(kept)):
             raise InputError("Every sample weight is zero, so there is nothing to learn from.")
-        if not kept.all():
+        if n_kept < len(kept):
             table, targets, weights = table[kept], targets[kept], weights[kept]
         if self._weights_count_rows and weights.mean() < 1:  # shares of a total must not read as slivers of rows
             weights /= weights.mean()
+        checked_later = self._learns_design and "schema_" not in vars(self)
+        ready = table.matrix if checked_later and isinstance(table, Table) else None
         self._learn_schema(table, weights)
+        X = self._encode(table) if ready is None else ready.astype(np.float64, copy=False)
         n_classes = len(getattr(self, "classes_", ()))
         repeats = encode_weights(sample_weight, len(kept))[kept] if getattr(self, "class_weight", None) else None
-        return Training(self._encode(table), self._n_levels, targets, weights, n_classes, kept, table, repeats)
+        return Training(X, self._n_levels, targets, weights, n_classes, kept, table, repeats)
 
     def _learn_schema(self, table: Table | SparseRows, weights: Floats) -> None:
         if "schema_" in vars(self):

@@ -9,21 +9,29 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from inducer._jit import Floats, Floats2, Int32s, Matrix
+from inducer._jit import Floats, Floats2, Int32s, Ints, Matrix
 from inducer._records import record
 from inducer._threads import parallel_map
-from inducer.algorithms.casts import sums_by
 from inducer.algorithms.expansion import Placement, add_sparse_scores, expand_dense, expand_sparse, score_dense
+from inducer.algorithms.layout import (
+    GAP,
+    LARGEST,
+    LEFT_OUT,
+    NUMBER,
+    SMALLEST,
+    first_extreme,
+    list_columns,
+    place_features,
+    weigh_levels,
+)
 from inducer.algorithms.moments import Moments, column_moments, sparse_moments
 from inducer.errors import InputError
 from inducer.estimators.base import Encoded, Training
-from inducer.table import Schema, SparseRows
+from inducer.table import Schema, SparseRows, Table
 from inducer.table.wording import quoted
 
-NUMBER, GAP = -1, -2  # in place of a level
 _MOST_DENSE_INDICATORS = 256
 _MOST_DENSE_LEVELS = 128  # of one category, for a learner that cannot take a sparse design
-_SMALLEST, _LARGEST = 1e-100, 1e100  # squares of weighted sums must neither vanish nor overflow
 _LIMITS = {np.float32: 1e15, np.float64: 1e150}  # of a value at prediction, for the same reason
 _CELLS_PER_TASK = 1 << 16
 _FEW_CELLS = 1024  # one kernel call is then quicker than BLAS and its checks
@@ -49,20 +57,24 @@ class Design:
     @staticmethod
     def learn(data: Training, schema: Schema, *, scale: bool, takes_sparse: bool, n_threads: int) -> "Design":
         """Without `scale`, every centre is 0 and every scale 1."""
-        X, weights = data.X, data.weights
+        X, weights, n_levels = data.X, np.ascontiguousarray(data.weights), np.ascontiguousarray(data.n_levels, np.int64)
         dense = X.dense if isinstance(X, SparseRows) else X
         moments = column_moments(dense, weights, n_threads)
         if isinstance(X, SparseRows):
-            moments = Moments(*map(np.concatenate, zip(moments, sparse_moments(X.sparse, weights), strict=True)))
-        _refuse_extremes(moments, schema)
-        is_sparse = takes_sparse and (isinstance(X, SparseRows) or data.n_levels.sum() > _MOST_DENSE_INDICATORS)
-        feature, level, mean, spread = _columns(dense, weights, data.n_levels, moments, takes_sparse)
-        scaled = (level == NUMBER) & (feature < schema.n_features - schema.n_words)
-        scaled &= scale and not _looks_like_counts(X, schema)
-        centre = np.where(scaled & (feature < (dense.shape[1] if is_sparse else schema.n_features)), mean, 0.0)
-        return Design(
-            feature, level, mean, spread, centre, np.where(scaled & (spread > 0), spread, 1.0), bool(is_sparse)
+            rest = sparse_moments(X.sparse, weights, n_threads)
+            moments = Moments(*map(np.concatenate, zip(moments, rest, strict=True))) if dense.shape[1] else rest
+        _refuse_extremes(moments, schema, data.table)
+        totals = _level_weights(dense, weights, n_levels, takes_sparse)
+        is_sparse = bool(takes_sparse and (isinstance(X, SparseRows) or len(totals) > _MOST_DENSE_INDICATORS))
+        n_scaled = schema.n_features - schema.n_words if scale and not _looks_like_counts(X, schema) else 0
+        n_centred, n_gappy = min(n_scaled, dense.shape[1]) if is_sparse else n_scaled, np.count_nonzero(moments.n_gaps)
+        room, weight = len(n_levels) + len(totals) + n_gappy, weights.sum() if len(totals) or n_gappy else 1.0
+        places, figures = np.empty((2, room), np.int32), np.empty((4, room))
+        count = list_columns(
+            n_levels, totals, *moments[:3], moments.n_gaps, weight, n_centred, n_scaled, places, figures
         )
+        (feature, level), (mean, spread, centre, unit) = places[:, :count], figures[:, :count]
+        return Design(feature, level, mean, spread, centre, unit, is_sparse)
 
     @property
     def width(self) -> int:
@@ -71,7 +83,7 @@ class Design:
     @cached_property
     def is_plain(self) -> bool:
         """Whether the training rows were all numbers without gaps, and so were their own design matrix."""
-        return bool((self.level == NUMBER).all())
+        return not np.count_nonzero(self.level != NUMBER)
 
     def expand(self, X: Encoded, n_threads: int = 1) -> Any:
         """In the user's units: CSR if the design or X is sparse, else an array. It may be X itself, in any layout."""
@@ -134,15 +146,11 @@ class Design:
 
     @cached_property
     def _standard(self) -> Placement:
-        n_features, columns = self.feature[-1] + 1, np.arange(self.width, dtype=np.int32)
-        n_levels, gap = np.zeros(n_features, np.int32), np.full(n_features, -1, np.int32)
-        indicator, flag = self.level >= 0, self.level == GAP
-        np.maximum.at(n_levels, self.feature[indicator], self.level[indicator] + 1)
-        sizes = np.maximum(n_levels, 1)
-        start, places = (np.cumsum(sizes) - sizes).astype(np.int32), np.full(sizes.sum(), -1, np.int32)
-        places[(start[self.feature] + np.maximum(self.level, 0))[~flag]] = columns[~flag]
-        gap[self.feature[flag]] = columns[flag]
-        return Placement(n_levels, start, places, gap, self.mean, self.centre, 1 / self.scale)
+        by_feature, columns = np.empty((3, self.feature[-1] + 1), np.int32), np.empty(self.width, np.int32)
+        if (size := place_features(self.feature, self.level, by_feature, columns)) > self.width:
+            place_features(self.feature, self.level, by_feature, columns := np.empty(size, np.int32))
+        n_levels, start, gap = by_feature
+        return Placement(n_levels, start, columns[:size], gap, self.mean, self.centre, 1 / self.scale)
 
     @cached_property
     def _raw(self) -> Placement:
@@ -184,31 +192,16 @@ class Design:
         return first if rest is None else sparse.hstack([first, rest], "csr")
 
 
-def _columns(
-    dense: Matrix, weights: Floats, n_levels: NDArray[Any], moments: Moments, every_level: bool
-) -> tuple[Int32s, Int32s, Floats, Floats]:
-    """The feature, level, mean and spread of each column."""
-    if not (n_levels.any() or moments.n_gaps.any()):
-        features = np.arange(len(n_levels), dtype=np.int32)
-        return features, np.full_like(features, NUMBER), moments.mean, moments.spread
-    numbers = np.flatnonzero(n_levels == 0)
-    parts: list[Any] = [(numbers, np.full(len(numbers), NUMBER), moments.mean[numbers], moments.spread[numbers])]
-
-    def add_indicators(features: Any, levels: Any, totals: Floats) -> None:
-        share = np.clip(totals / weights.sum(), 0, 1)
-        share[share > 1 - 1e-13] = 1.0
-        parts.append((*np.broadcast_arrays(features, levels), share, np.sqrt(share * (1 - share))))
-
-    for at in np.flatnonzero(n_levels).tolist():
-        codes = np.fmin(dense[:, at], n_levels[at]).astype(np.intp)
-        totals = sums_by(codes, weights, n_levels[at] + 1)[:-1]
-        kept = np.sort(np.argsort(-totals, kind="stable")[: None if every_level else _MOST_DENSE_LEVELS])
-        add_indicators(at, kept, totals[kept])
-    gappy = np.flatnonzero(moments.n_gaps)
-    add_indicators(gappy, GAP, weights.sum() - moments.weight[gappy])
-    feature, level, mean, spread = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(feature, kind="stable")
-    return feature[order].astype(np.int32), level[order].astype(np.int32), mean[order], spread[order]
+def _level_weights(dense: Matrix, weights: Floats, n_levels: Ints, every_level: bool) -> Floats:
+    """Of each category's levels in turn, with the rarest of too many left out."""
+    if not np.count_nonzero(n_levels):
+        return np.empty(0)
+    totals = np.zeros(n_levels.sum())
+    weigh_levels(dense, weights, n_levels, totals)
+    for at in () if every_level else np.flatnonzero(n_levels > _MOST_DENSE_LEVELS):
+        own = totals[n_levels[:at].sum() :][: n_levels[at]]
+        own[np.argsort(-own, kind="stable")[_MOST_DENSE_LEVELS:]] = LEFT_OUT
+    return totals
 
 
 def _looks_like_counts(X: Encoded, schema: Schema) -> bool:
@@ -216,15 +209,19 @@ def _looks_like_counts(X: Encoded, schema: Schema) -> bool:
     if schema.n_words or schema.n_features < 100 or schema.n_levels.any():
         return False
     cells = X.sparse.data if isinstance(X, SparseRows) else X
+    if 10 * cells.size <= len(X) * X.shape[1]:
+        return True
     parts = np.split(cells, [len(cells) // 9])  # in an ordinary table the first settles it
     return all(10 * n_set <= len(X) * X.shape[1] for n_set in accumulate(np.count_nonzero(part != 0) for part in parts))
 
 
-def _refuse_extremes(moments: Moments, schema: Schema) -> None:
-    size = np.maximum(-moments.low, moments.high)
-    faulty = np.flatnonzero((size > _LARGEST) | ((size < _SMALLEST) & (moments.low < moments.high)))
-    if len(faulty):
-        raise InputError(
-            f"Column {quoted(schema.features[faulty[0]].name)} has values of size {size[faulty[0]]:.3g}, and this "
-            f"learner takes sizes from {_SMALLEST:g} to {_LARGEST:g}. Rescale it."
-        )
+def _refuse_extremes(moments: Moments, schema: Schema, table: Any) -> None:
+    if (at := first_extreme(moments.low, moments.high)) < 0:
+        return
+    name, size = quoted(schema.features[at].name), max(-moments.low[at], moments.high[at])
+    if np.isinf(size) and isinstance(table, Table):
+        schema.encode(table)  # which refuses it, and says where it is
+    raise InputError(
+        f"Column {name} has values of size {size:.3g}, and this learner takes sizes from {SMALLEST:g} to {LARGEST:g}. "
+        "Rescale it."
+    )

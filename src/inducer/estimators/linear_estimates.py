@@ -1,7 +1,9 @@
 """The classical account of a fit without a penalty: reference levels, standard errors, tests and collinearity."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -9,15 +11,14 @@ from scipy.special import stdtr, stdtrit
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer._records import record
-from inducer.algorithms.linear.problem import Evidence, Problem, Solution
+from inducer.algorithms.linear.inference import COLLINEAR, ESTIMATED, INFLATED, add_intercept, judge_terms
+from inducer.algorithms.linear.problem import Problem, Solution
 from inducer.description import Cell, Grid, Listing
 from inducer.estimators.design import NUMBER, Design
 from inducer.estimators.linear_model import coefficient_title, strongest
 from inducer.table.wording import listed
 
-ESTIMATED, REFERENCE, CONSTANT, COLLINEAR, INFLATED = range(5)
 _REMARKS = ["", "reference", "constant", "collinear", "nearly collinear"]
-_INFLATION = 1000  # of a coefficient's variance, by the other columns
 _MOST_SHOWN = 200
 
 
@@ -95,18 +96,21 @@ def odds_ratios(coefficients: Any) -> Any:
     return np.exp(np.minimum(coefficients, 700))
 
 
-def _categories(design: Design) -> Iterator[Ints]:
+def _categories(design: Design) -> list[list[int]]:
     """The columns of each category that sets exactly one of them in every training row."""
-    for feature in () if design.is_plain else np.unique(design.feature[design.level >= 0]):
-        columns = np.flatnonzero((design.feature == feature) & (design.level != NUMBER) & (design.mean > 0))
-        if abs(design.mean[columns].sum() - 1) < 1e-9:
-            yield columns
+    if design.is_plain:
+        return []
+    features, levels, shares = design.feature.tolist(), design.level.tolist(), design.mean.tolist()
+    occurring = np.flatnonzero((design.level != NUMBER) & (design.mean > 0)).tolist()
+    groups = (list(columns) for _, columns in groupby(occurring, features.__getitem__))
+    return [each for each in groups if levels[each[0]] >= 0 and abs(math.fsum(shares[at] for at in each) - 1) < 1e-9]
 
 
 def reference_levels(design: Design, has_intercept: bool) -> Any:
     """Which columns to leave out. Without an intercept, the first category's levels stand in for it."""
     omitted = np.zeros(design.width, bool)
-    omitted[[columns[0] for columns in _categories(design)][0 if has_intercept else 1 :]] = True
+    for columns in _categories(design)[0 if has_intercept else 1 :]:
+        omitted[columns[0]] = True
     return omitted
 
 
@@ -121,33 +125,20 @@ def moved_levels(design: Design, solution: Solution) -> Solution:
 
 
 def estimate(problem: Problem, solution: Solution, omitted: Any, n_rows: float, change: Any = None) -> LinearEstimates:
-    """With infinitely many rows, the noise's variance is known to be 1. `change` is a matrix of a change of units."""
-    evidence, weight = solution.evidence, problem.weights.sum()
+    """With infinitely many rows, the noise's variance is known to be 1. `change` takes rows to other units."""
+    evidence = solution.evidence
     assert evidence is not None
+    weight, _, total = evidence.totals
     freedom = float(n_rows - evidence.factor.shape[1] - problem.has_intercept)
     variance = evidence.residual_squares / (freedom if freedom > 0 else np.nan)
     factor = np.zeros((len(omitted) + 1, evidence.factor.shape[1] + 1))
-    factor[0, 0], factor[0, 1:], factor[1:, 1:] = (
-        problem.has_intercept / weight**0.5,
-        -problem.centre @ evidence.factor,
-        evidence.factor,
-    )
+    add_intercept(evidence.factor, problem.centre, problem.has_intercept / weight**0.5, factor)
     values = np.concatenate([solution.intercepts[:, None], solution.weights], axis=1)
-    lengths = np.einsum("ij,ij->i", factor, factor)
-    status = _status(problem, evidence, omitted, lengths[1:] * problem.spread**2 * weight * (change is None))
     if change is not None:
-        values, lengths = (change @ values.T).T, ((change @ factor) ** 2).sum(axis=1)
-    errors = np.sqrt(lengths * (np.ones_like(variance) if np.isinf(n_rows) else variance)[:, None])
-    total = evidence.total_squares
-    r2 = 1 - evidence.residual_squares / np.where(total > 0, total, np.inf)
-    return LinearEstimates(values, errors, status, problem.spread, freedom, np.sqrt(variance), r2)
-
-
-def _status(problem: Problem, evidence: Evidence, omitted: Any, inflation: Floats) -> Ints:
-    status = (inflation > _INFLATION) * np.int64(INFLATED)
-    if evidence.null.size:
-        parts = np.abs(evidence.null) * problem.spread[:, None]
-        status[(parts > 1e-6 * parts.max(axis=0)).any(axis=1)] = COLLINEAR
-    status[omitted] = REFERENCE
-    status[problem.spread == 0] = CONSTANT
-    return status
+        values, factor, weight = change(values.T).T, change(factor), 0.0
+    lengths, status, noise = np.empty(len(factor)), np.empty(len(omitted), np.int64), np.sqrt(variance)
+    judge_terms(factor, evidence.null, problem.spread, omitted.view(np.uint8), weight, lengths, status)
+    errors = lengths * (np.ones_like(noise) if math.isinf(n_rows) else noise)[:, None]
+    shares = zip(evidence.residual_squares.tolist(), total.tolist(), strict=True)
+    r2 = np.array([1 - left / whole if whole > 0 else 1.0 for left, whole in shares])
+    return LinearEstimates(values, errors, status, problem.spread, freedom, noise, r2)

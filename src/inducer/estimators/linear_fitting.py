@@ -12,11 +12,11 @@ from inducer._jit import Floats, Floats2, Ints
 from inducer._records import record
 from inducer.algorithms.linear.problem import Effort, Problem, Solution
 from inducer.description import Cell, Grid
-from inducer.estimators.base import COMMON_CONSTRAINTS, Encoded, Estimator, Training, at_least, between
+from inducer.estimators.base import COMMON_CONSTRAINTS, Estimator, Training, at_least, between
 from inducer.estimators.design import Design
 from inducer.estimators.folds import cv_splits
 from inducer.estimators.linear_model import LinearWeights, are_finite
-from inducer.table import SparseRows, Table
+from inducer.table import SparseRows
 
 PENALISED_CONSTRAINTS = {
     **COMMON_CONSTRAINTS,
@@ -58,6 +58,7 @@ class Penalised(Estimator):
     """The parameters that least squares and logistic regression have in common."""
 
     _weights_count_rows: ClassVar[bool] = False
+    _learns_design: ClassVar[bool] = True
     l1_ratio: float
     fit_intercept: bool
     scale: bool
@@ -74,12 +75,6 @@ class Penalised(Estimator):
     @property
     def _l1_ratio(self) -> float:
         return float(self.l1_ratio)
-
-    def _encode(self, X: Any) -> Encoded:
-        """In training, the design's own pass over an array will find any infinity."""
-        if type(X) is Table and X.matrix is not None and "linear_" not in vars(self) and "schema_" in vars(self):
-            return X.matrix.astype(np.float64, copy=False)
-        return super()._encode(X)
 
     def _pose(self, X: Any, weights: Floats, mean: Floats, spread: Floats, scale: Floats) -> Problem:
         if self.fit_intercept:
@@ -150,7 +145,7 @@ def try_penalties(
 
 def are_frequencies(weights: Floats) -> bool:
     """Whole weights say how often a row occurred. Others say how precise it is."""
-    return bool((weights == np.rint(weights)).all())
+    return not np.count_nonzero(weights != 1) or bool((weights == np.rint(weights)).all())
 
 
 def penalty_name(l1_ratio: float, names: tuple[str, str]) -> str:

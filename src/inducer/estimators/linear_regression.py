@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any, ClassVar
 
 import numpy as np
@@ -58,7 +59,7 @@ class LeastSquares(Regressor, Penalised):
         return next(self._path(problem, targets, [alpha]))
 
     def _path(self, problem: Problem, targets: Floats2, alphas: Values) -> Iterator[Solution]:
-        plain = not np.any(alphas)
+        plain = not any(alphas)
         effort = self._effort._replace(tol=self.tol / 1000) if plain else self._effort  # nothing damps its errors
         return regression_path(problem, targets, alphas, 0.0 if plain else float(self.l1_ratio), effort)
 
@@ -89,9 +90,10 @@ class LeastSquares(Regressor, Penalised):
         return trials.best, trials
 
     def _estimate(self, problem: Problem, solution: Solution, omitted: Any, change: Any = None) -> None:
-        weights = problem.weights
-        n_rows = weights.sum() if are_frequencies(weights) else len(weights)
-        self.estimates_ = estimate(problem, solution, omitted, n_rows, change) if solution.evidence else None
+        self.estimates_ = None
+        if solution.evidence:
+            n_rows = solution.evidence.totals.weight if are_frequencies(problem.weights) else len(problem.weights)
+            self.estimates_ = estimate(problem, solution, omitted, n_rows, change)
 
     def _describe(self, title: str, names: Sequence[str], plain_grid: Grid) -> Description:
         method = penalty_name(self.l1_ratio, ("ridge", "lasso")) if self.alpha_ else "least squares"
@@ -168,7 +170,9 @@ class LinearRegression(LeastSquares, LinearModel):
         self.design_ = design = self._learn_design(data)
         problem, targets = self._pose_design(design, data), self._targets(data)
         omitted = reference_levels(design, problem.has_intercept)
-        with one_blas_thread():
+        # Without a search, such a table asks BLAS only for products too small for its threads.
+        narrow = self.alpha != "cv" and not problem.is_sparse and design.width <= 32 and targets.shape[1] <= 4
+        with nullcontext() if narrow else one_blas_thread():
             self.alpha_, self.trials_ = self._choose_alpha(problem, targets, data)
             if not (self.alpha_ or isinstance(data.X, SparseRows)) and design.width <= _MOST_LEVELS:
                 solution = solve_exactly(problem, targets, 0.0, omitted)

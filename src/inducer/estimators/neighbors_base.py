@@ -44,6 +44,7 @@ class Lookup(NamedTuple):
 class NeighborModel(Estimator):
     _title: ClassVar[str]
     _text_weighting = "tfidf"
+    _learns_design = True
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **COMMON_CONSTRAINTS,
         "metric": [StrOptions(METRICS), callable],
@@ -155,7 +156,8 @@ class NeighborModel(Estimator):
         X = rows.encoded(self.schema_.n_features)
         whole = sparse.hstack([sparse.csr_array(X.dense), X.sparse], "csr") if isinstance(X, SparseRows) else X
         point_of, firsts = distinct_rows(whole)
-        X = X if len(firsts) == len(X) else X[firsts]
+        if len(firsts) < len(X):
+            X = X[firsts] if isinstance(X, SparseRows) else X.take(firsts, axis=0)
         ballots = cast_ballots(point_of, len(X), rows.targets, rows.weights, len(getattr(self, "classes_", ())))
         points = space.place(X, n_threads)
         if space.name == "function":
@@ -164,7 +166,9 @@ class NeighborModel(Estimator):
             )
         else:
             index = build_index(points, space.metric(), self.algorithm, self.n_neighbors_, n_threads)
-        return Lookup(index, ballots, point_of, X, ballots.masses if (ballots.masses != 1).any() else np.empty(0))
+        return Lookup(
+            index, ballots, point_of, X, ballots.masses if np.count_nonzero(ballots.masses != 1) else np.empty(0)
+        )
 
     def _search(
         self, X: Encoded, question: Question, use: Callable[[Rows, int, Found], _Result], most: int = MOST_QUERIES

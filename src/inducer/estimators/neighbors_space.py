@@ -45,7 +45,9 @@ class NeighborRows:
         if isinstance(X, SparseRows):
             X, rest = X.dense, X.sparse.sorted_indices()
             parts = rest.data, rest.indices.astype(np.int32), rest.indptr.astype(np.int32)
-        positions = np.flatnonzero(data.kept) if np.count_nonzero(data.kept) == len(X) else np.arange(len(X))
+        positions = (
+            np.flatnonzero(data.kept) if len(data.kept) > np.count_nonzero(data.kept) == len(X) else np.arange(len(X))
+        )
         return NeighborRows(np.array(X, order="C"), *parts, data.targets, data.weights, positions)
 
     def encoded(self, n_features: int) -> Encoded:

@@ -13,15 +13,18 @@ from sklearn.utils._param_validation import StrOptions
 from inducer._jit import Floats, Floats2, Ints
 from inducer.algorithms.neural import perceptron
 from inducer.algorithms.neural.network import is_vector
-from inducer.algorithms.neural.perceptron import Course, Schooling, UnitWeights, lesson_of, teach
+from inducer.algorithms.neural.perceptron import Course, Schooling, UnitWeights, teach
+from inducer.algorithms.neural.rules import DELTA, PERCEPTRON, SIGMOID, lesson_of
+from inducer.algorithms.neural.sharpness import sharpness
 from inducer.description import Cell, Description
 from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Encoded, Incremental, Training, at_least, between
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
 from inducer.estimators.linear_model import LinearModel, LinearWeights, are_finite
 
-_RULES = {"perceptron": perceptron.PERCEPTRON, "delta": perceptron.DELTA, "sigmoid": perceptron.SIGMOID}
+_RULES = {"perceptron": PERCEPTRON, "delta": DELTA, "sigmoid": SIGMOID}
 _AUTO = StrOptions({"auto"})
 _SMALL_CELLS = 20_000
+_ENDLESS = 1 << 62
 _CALIBRATION_SCORES = 8192
 _SEPARATED, _SETTLED = "converged: an epoch passed without a mistake", "converged: the error stopped falling"
 _SETTLED_WRONG = "converged: the error stopped falling, but mistakes remain"
@@ -54,6 +57,7 @@ class Perceptron(Classifier, LinearModel, Incremental):
         "shuffle": ["boolean"],
         "scale": ["boolean"],
     }
+    _learns_design: ClassVar[bool] = True
     rule: str
     eta0: Any
     tol: Any
@@ -164,20 +168,20 @@ class Perceptron(Classifier, LinearModel, Incremental):
         return Course(
             rate=self.rate_ if self.eta0 == "auto" else float(self.eta0),
             decaying=self.eta0 == "auto" and not by_mistakes,
-            epochs=epochs,
-            patience=int(patience),
-            tol=None if tol is None else tol * float(data.weights.mean()),
-            seed=int(self._seeds(1)[0]) if self.shuffle else None,
+            epochs=min(epochs, _ENDLESS),
+            patience=min(int(patience), _ENDLESS),
+            tol=-np.inf if tol is None else float(tol * data.weights.mean()),
+            seed=int(self._seeds(1)[0]) if self.shuffle else -1,
         )
 
     def _keep(self, schooling: Schooling) -> None:
         self.units_, weights = schooling.units, schooling.units.effective()
         self.linear_ = LinearWeights.from_standardised(self.design_, weights[:, :-1], weights[:, -1])
         if len(self.history_) == len(self.mistakes_) and self.history_.size < perceptron.MOST_HISTORY:
-            self.history_ = np.concatenate([self.history_, schooling.history])
-        self.mistakes_ = np.append(self.mistakes_, schooling.mistakes)
-        self.loss_curve_ = np.append(self.loss_curve_, schooling.losses)
-        states, by_mistakes = set(schooling.states.tolist()), self.rule == "perceptron"
+            self.history_ = np.ascontiguousarray(np.concatenate([self.history_, schooling.history]))
+        self.mistakes_ = np.concatenate([self.mistakes_, schooling.mistakes])
+        self.loss_curve_ = np.concatenate([self.loss_curve_, schooling.losses])
+        states, by_mistakes = schooling.states, self.rule == "perceptron"
         if perceptron.DIVERGED in states:
             self.status_ = _DIVERGED
         elif perceptron.LEARNING in states:
@@ -191,7 +195,7 @@ class Perceptron(Classifier, LinearModel, Incremental):
         """The factor that best turns the sums into log odds, on a sample of the rows."""
         step = 1 + len(data.X) * data.n_classes // _CALIBRATION_SCORES
         scores = self._class_scores(data.X[::step])
-        return perceptron.sharpness(scores, data.targets[::step].astype(np.intp), data.weights[::step])
+        return sharpness(scores, data.targets[::step], data.weights[::step])
 
     def _warn(self, advice: str) -> None:
         warnings.warn(f"The perceptron {self.status_}. {advice}.", ConvergenceWarning, stacklevel=5)

@@ -128,10 +128,10 @@ class PolynomialRegression(LeastSquares):
         if self.estimates_:
             return self.estimates_.values
         with np.errstate(all="ignore"):
-            return (self._change_of_units() @ np.column_stack([self.linear_.intercepts, self.linear_.weights]).T).T
+            return self._change_of_units()(np.column_stack([self.linear_.intercepts, self.linear_.weights]).T).T
 
     def _change_of_units(self) -> Any:
-        return self.monomials_.in_own_units(self.design_.centre, self.design_.scale)
+        return self.monomials_.change_of_units(self.design_.centre, self.design_.scale)
 
     def _fit(self, data: Training) -> None:
         recipe, targets = self._prepare(data), self._targets(data)
@@ -154,8 +154,9 @@ class PolynomialRegression(LeastSquares):
         if self.scale or self.alpha == 0:
             centre, scale = design.centre.copy(), design.scale.copy()
             centre[numbers] = design.mean[numbers] * bool(self.fit_intercept)
-            ends = np.array([extreme.reduce(data.X)[design.feature[numbers]] for extreme in (np.fmin, np.fmax)])
-            scale[numbers] = 2.0 ** np.frexp(np.nan_to_num(np.abs(ends - centre[numbers]).max(axis=0)))[1]
+            moments, features = column_moments(data.X, data.weights, self._n_threads), design.feature[numbers]
+            reach = np.maximum(moments.high[features] - centre[numbers], centre[numbers] - moments.low[features])
+            scale[numbers] = np.ldexp(1.0, np.frexp(reach)[1])
             design = replace(design, centre=centre, scale=scale)
         self.design_ = design
         return Recipe(design.width, numbers.tolist(), bool(self.interactions), not self.interaction_only)
@@ -166,8 +167,9 @@ class PolynomialRegression(LeastSquares):
         terms = self.monomials_.values(self.design_.standardise(data.X, n_threads=self._n_threads), self._n_threads)
         moments = column_moments(terms, data.weights, self._n_threads)
         spread = np.where(moments.spread > 1e-100, moments.spread, 0.0)
-        numeric = np.isin(self.monomials_.factors, recipe.numbers)
-        scale = np.where(numeric & (spread > 0) & bool(self.scale or self.alpha == 0), spread, 1.0)
+        scaled = np.zeros(recipe.n_columns, bool)
+        scaled[recipe.numbers] = self.scale or self.alpha == 0
+        scale = np.where(scaled[self.monomials_.factors] & (spread > 0), spread, 1.0)
         return self._pose(terms, np.ascontiguousarray(data.weights), moments.mean, spread, scale)
 
     def _omitted(self, problem: Problem) -> Any:

@@ -46,8 +46,10 @@ def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
     """The sorted classes, and each label's index among them."""
     if labels.dtype.kind in "iub" and 0 <= labels.min() <= labels.max() < 1 << 16:
         numbers = labels.astype(np.intp, copy=False)
-        present = np.bincount(numbers) > 0
-        return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present, dtype=np.float64) - 1)[numbers]
+        counts = np.bincount(numbers)
+        classes = counts.nonzero()[0]
+        indices = numbers if len(classes) == len(counts) else (np.cumsum(counts > 0) - 1)[numbers]
+        return classes.astype(labels.dtype), indices.astype(np.float64)
     if labels.dtype.kind in "OUST":
         return _encode_words(labels)
     _refuse_blanks(labels)
@@ -93,7 +95,7 @@ def encode_numbers(values: NDArray[Any]) -> Floats:
         numbers = values.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"A regressor needs numbers as targets ({error}); use a classifier for classes.") from None
-    size = np.abs(numbers).max()
+    size = max(numbers.max(), -numbers.min())
     if not size <= _LARGEST:
         _refuse_blanks(numbers)
         raise InputError(f"The target y contains infinity or a value beyond {_LARGEST:g}. Rescale it.")
@@ -113,8 +115,10 @@ def _refuse_blanks(values: NDArray[Any]) -> None:
 
 def encode_weights(sample_weight: Any, n_rows: int) -> Floats:
     """A new array of weights, which the caller may change."""
+    if sample_weight is None:
+        return np.ones(n_rows)
     try:
-        weights = np.array(1.0 if sample_weight is None else sample_weight, np.float64)
+        weights = np.array(sample_weight, np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"sample_weight must be numbers ({error}).") from None
     if weights.ndim == 0:

@@ -60,7 +60,7 @@ class Column:
             return Column(name, series.kind)
         style = series.reading.style if series.reading and series.reading.style != "point" else ""
         parts = _varying_parts(series.numbers()) if series.kind == "date" else ()
-        blank = bool(series.take(slice(16)).missing().all() and series.missing().all())
+        blank = series.is_blank()
         return Column(name, series.kind, (), style, series.strays(), parts, blank)
 
     def features(self, source: int) -> list[Feature]:
@@ -89,8 +89,9 @@ class Column:
 
     def level_codes(self, cells: Words) -> np.ndarray:
         """The code of each distinct word. A few rows of a large table look up only the words that they use."""
-        used = np.flatnonzero(cells.counts()) if len(cells) < len(cells.words) else np.arange(len(cells.words))
-        codes = np.zeros(len(cells.words))
+        if len(cells) >= len(cells.words):
+            return np.array([self.index.code(word) for word in cells.words], np.float64)
+        used, codes = np.flatnonzero(cells.counts()), np.zeros(len(cells.words))
         codes[used] = [self.index.code(cells.words[code]) for code in used.tolist()]
         return codes
 

@@ -21,22 +21,29 @@ class PandasFrame:
         return self._native.to_numpy(object).tolist()
 
     def matrix(self) -> np.ndarray | None:
-        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fi" for dtype in self._native.dtypes.tolist())
+        dtypes = (self._values(position).dtype for position in range(len(self.labels)))
+        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fi" for dtype in dtypes)
         return _if_exact(self._native.to_numpy(np.float64)) if plain else None
 
     def cells(self, position: int) -> Cells:
-        column = self._native.iloc[:, position]
-        dtype = column.dtype
+        values = self._values(position)
+        dtype = values.dtype
         if isinstance(dtype, np.dtype):
-            return from_array(column.to_numpy())
+            return from_array(np.asarray(values))
         if dtype.name == "category":
-            return from_codes(column.cat.codes.to_numpy(), dtype.categories.tolist(), categorical=True)
+            return from_codes(values.codes, dtype.categories.tolist(), categorical=True)
         if dtype.kind in "iuf":
-            return from_array(column.to_numpy(np.float64, na_value=np.nan) if column.hasnans else np.asarray(column))
+            gappy = values.isna().any()
+            return from_array(values.to_numpy(np.float64, na_value=np.nan) if gappy else np.asarray(values))
         if getattr(dtype, "tz", None) is not None:
-            return from_array(column.dt.tz_convert(None).to_numpy())
-        codes, distinct = column.factorize()
+            return from_array(values.tz_convert(None).to_numpy())
+        codes, distinct = values.factorize()
         return from_codes(codes, distinct.tolist(), categorical=dtype.kind == "b")
+
+    def _values(self, position: int) -> Any:
+        """The array behind a column. The public way makes a Series, and a few of those cost as much as a small fit."""
+        shortcut = getattr(self._native, "_get_column_array", None)
+        return shortcut(position) if shortcut else self._native.iloc[:, position].values
 
 
 class NarwhalsFrame:

@@ -42,12 +42,12 @@ def _is_word(spellings: list[str]) -> bool:
 
 def in_order(levels: Iterable[str]) -> tuple[str, ...]:
     """Numerals by value, then other words alphabetically, so that row order has no effect."""
+    return tuple(sorted(levels, key=_rank))
 
-    def key(level: str) -> tuple[float, str, str]:
-        value = numerals.parse_one(level)
-        return (math.inf if math.isnan(value) else value, level.casefold(), level)
 
-    return tuple(sorted(levels, key=key))
+def _rank(level: str) -> tuple[float, str, str]:
+    value = math.nan if level.isalpha() else numerals.parse_one(level)
+    return (math.inf if math.isnan(value) else value, level.casefold(), level)
 
 
 class LevelIndex:

@@ -62,7 +62,7 @@ class Schema:
             return Schema(Numbered(table.shape[1]), False)
         table = as_table(table)
         if table.matrix is not None:
-            return Schema(_number_columns(tuple(table.columns)), table.named)
+            return _of_numbers(tuple(table.columns), table.named)
         text = TextRule(weighting)
         if not sparse:
             text = text._replace(most_words=sorted([*_DENSE_WORDS, _DENSE_WORD_CELLS // len(table)])[1])
@@ -259,8 +259,8 @@ class Schema:
 
 
 @lru_cache(maxsize=16)
-def _number_columns(names: tuple[str, ...]) -> tuple[Column, ...]:
-    return tuple(Column(name, "number") for name in names)
+def _of_numbers(names: tuple[str, ...], named: bool) -> Schema:
+    return Schema(tuple(Column(name, "number") for name in names), named)
 
 
 def _holds_infinity(array: np.ndarray) -> bool:
@@ -278,7 +278,7 @@ def _words_in(column: Series | Cells) -> Words:
 
 
 def _is_blank(column: Series | Cells) -> bool:
-    return isinstance(column, Series) and bool(column.missing().all())
+    return isinstance(column, Series) and column.is_blank()
 
 
 def _is_sound(column: Any) -> bool:

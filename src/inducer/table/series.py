@@ -1,5 +1,6 @@
 """One column of a table: its cells, and what the whole column was found to mean."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -61,6 +62,12 @@ class Series:
         if isinstance(self.cells, Numbers):
             return np.isnan(self.cells.values)
         return self._missing_words(self.cells).take(self.cells.codes)
+
+    def is_blank(self) -> bool:
+        """Whether every cell is missing. The first few nearly always settle it."""
+        if isinstance(self.cells, Numbers) and not all(map(math.isnan, self.cells.values[:16].tolist())):
+            return False
+        return bool(self.take(slice(16)).missing().all() and self.missing().all())
 
     def distinct(self) -> int:
         """How many different values these rows hold, not counting missing ones."""

@@ -1,16 +1,13 @@
 """The terms of a polynomial: listing them, computing them, and rewriting them for the columns' own units."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import combinations, combinations_with_replacement, product
-from typing import Any
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
-from scipy import sparse
 
-from inducer._jit import ConstFloats2, ConstInt32s, Floats, Floats2, Int32s, kernel, unsigned
+from inducer._jit import ConstFloats, ConstFloats2, ConstInt32s, Floats, Floats2, Int32s, Ints2, kernel, unsigned
 from inducer._records import record
 from inducer._threads import parallel_map
 
@@ -81,17 +78,17 @@ class Monomials:
         parallel_map(fill, range(0, len(Z), step), n_threads)
         return out
 
-    def in_own_units(self, centre: Floats, scale: Floats) -> Any:
-        """The sparse matrix that takes [constant, coefficients] for (x - centre) / scale to those for x."""
-        places = {term: place for place, term in enumerate([(), *self.terms()])}
-        shifts, entries = -centre / scale, []
-        for term, place in places.items():
-            powers = Counter(term).items()
-            choices = [_binomial(column, power, shifts[column], 1 / scale[column]) for column, power in powers]
-            for choice in product(*choices):
-                entries.append((math.prod(part[1] for part in choice), places[sum((p[0] for p in choice), ())], place))
-        amounts, rows, columns = zip(*entries, strict=True)
-        return sparse.csr_array((np.array(amounts, np.float64), (rows, columns)), (len(places), len(places)))
+    def change_of_units(self, centre: Floats, scale: Floats) -> Callable[[Floats2], Floats2]:
+        """What takes coefficients[1 + terms, any] of (x - centre) / scale, the constant's first, to those of x."""
+        terms, factors = [(), *self.terms()], (1 / scale).tolist()
+        units = np.array([math.prod([factors[column] for column in term]) for term in terms], np.float64)
+        steps = _horner_steps(terms)
+
+        def change(coefficients: Floats2) -> Floats2:
+            _shift(steps, -centre / scale, shifted := np.array(coefficients, order="C"))
+            return shifted * units[:, None]
+
+        return change
 
     def is_sound(self, n_columns: int) -> bool:
         arrays = self.parents, self.factors
@@ -102,9 +99,24 @@ class Monomials:
         return len(earlier) == len(known) and bool(earlier.all() and known.all())
 
 
-def _binomial(column: int, power: int, shift: float, factor: float) -> list[tuple[Term, float]]:
-    """The terms of (factor * x + shift) ** power."""
-    return [((column,) * k, float(math.comb(power, k)) * factor**k * shift ** (power - k)) for k in range(power + 1)]
+def _horner_steps(terms: list[Term]) -> Ints2:
+    """[steps, (column, round, minus its power, term, the term with one power less)]: repeated synthetic division."""
+    places, steps = {term: place for place, term in enumerate(terms)}, []
+    for term, place in places.items():
+        for column in set(term):
+            at, power = term.index(column), term.count(column)
+            lower = places[term[:at] + term[at + 1 :]]
+            steps += [(column, turn, -power, place, lower) for turn in range(power)]
+    return np.array(sorted(steps), np.int64).reshape(-1, 5)
+
+
+@kernel
+def _shift(steps: Ints2, shifts: ConstFloats, coefficients: Floats2) -> None:
+    """Turn coefficients[1 + terms, any] of z + shifts into those of z."""
+    for step in range(len(steps)):
+        shift, source, target = shifts[steps[step, 0]], coefficients[steps[step, 3]], coefficients[steps[step, 4]]
+        for at in range(len(source) if shift else 0):
+            target[at] += shift * source[at]
 
 
 @kernel

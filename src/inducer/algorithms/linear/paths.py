@@ -83,7 +83,8 @@ def _gram_lasso_path(
     problem: Problem, targets: Floats2, alphas: Values, l1_ratio: float, effort: Effort
 ) -> Iterator[Solution]:
     products, crossed, means = centred_products(problem, targets)
-    points, units = np.zeros(crossed.T.shape), np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1.0))
+    points, units = np.zeros(crossed.T.shape), np.sqrt(products.diagonal())
+    units[units == 0] = 1.0
     # Sweeps over a small matrix cost so little that they may as well go far beyond tol.
     limits = max(effort.tol * 1e-4, 1e-13) * np.abs(crossed.T / units).max(axis=1, keepdims=True) * units
     for strength in np.multiply(alphas, problem.weights.sum()):

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from inducer._jit import Floats, Floats2, aligned
+from inducer._jit import ConstFloats, Floats, Floats2, aligned, kernel
+from inducer._simd import load_part, multiply_add, splat, total
 from inducer._threads import checkpoint, parallel_map
 
 BLOCK = 96  # rows that are worked on together: a multiple of a vector's 8 lanes and of a tile's 6 rows
@@ -39,9 +40,33 @@ class Problem(NamedTuple):
 
     def mean_of(self, targets: Floats2) -> Floats:
         """What a model without columns predicts."""
-        if not self.has_intercept:
-            return np.zeros(targets.shape[1])
-        return targets[0] + self.weights @ (targets - targets[0]) / self.weights.sum()
+        return self.totals(targets).means
+
+    def totals(self, targets: Floats2) -> "Totals":
+        (means, squares), weights = np.empty((2, targets.shape[1])), np.ascontiguousarray(self.weights)
+        for at in range(targets.shape[1]):
+            weight, means[at], squares[at] = _total(np.ascontiguousarray(targets[:, at]), weights, self.has_intercept)
+        return Totals(weight, means, squares)
+
+
+class Totals(NamedTuple):
+    weight: float  # of all rows
+    means: Floats  # of each target, or zeros if there is no intercept
+    squares: Floats  # weighted, about those
+
+
+@kernel
+def _total(values: ConstFloats, weights: ConstFloats, centred: bool) -> tuple[float, float, float]:
+    """Totals for one target. Summing about its first value keeps a constant exact."""
+    weight = sums = squares = splat(0.0, 32)
+    for at in range(0, len(values), 32):
+        shares = load_part(weights, at, 32)
+        weight, sums = weight + shares, multiply_add(shares, load_part(values, at, 32) - values[0], sums)
+    mean = values[0] + total(sums) / total(weight) if centred else 0.0
+    for at in range(0, len(values), 32):
+        offsets = load_part(values, at, 32) - mean
+        squares = multiply_add(load_part(weights, at, 32) * offsets, offsets, squares)
+    return total(weight), mean, total(squares)
 
 
 class Evidence(NamedTuple):
@@ -50,7 +75,7 @@ class Evidence(NamedTuple):
     factor: Floats2  # [columns, rank]: the coefficients' covariance is factor @ factor.T times the noise's variance
     null: Floats2  # [columns, relations]: combinations of centred columns that vanish
     residual_squares: Floats  # for each target
-    total_squares: Floats
+    totals: Totals
 
 
 class Solution(NamedTuple):

@@ -1,9 +1,11 @@
 """Products of matrices, a block of rows at a time. Each block is centred on its way into the cache."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from llvmlite import binding
+from numba import types
 
 from inducer._jit import (
     ConstFloats,
@@ -19,11 +21,13 @@ from inducer._jit import (
     subroutine,
     unsigned,
 )
-from inducer._simd import Floats8, load, multiply_add, prefetch, splat, store, total
+from inducer._simd import Vector, load, multiply_add, prefetch, splat, store, total
 from inducer.algorithms.linear.problem import BLOCK, as_array, sum_over_rows
 
 TILE = 6  # rows of eight sums, which fill twelve of the sixteen registers of AVX2
+_WIDE = 16 if "+avx512f" in binding.get_host_cpu_features().flatten() else 8  # twelve of its registers likewise
 _DENSE_CELLS = 1 << 17
+_CYCLES_TO_WAKE = 1.5e6  # less work than this is done before a sleeping thread has joined in
 _NO_COLUMNS = np.zeros(0, np.int64)
 
 
@@ -62,14 +66,22 @@ def gram(
             rows = slice(first, min(first + step, stop))
             _add_gram(as_array(X[rows]), extra[rows], weights[rows], vectors[0], replaced, vectors[1:], block, sums)
 
-    cycles = width * (2 + (width + 3 * len(replaced)) / 24)
+    cycles = width * (1 + (width + 3 * len(replaced)) / 32)
+    n_threads = n_threads if cycles * len(weights) > _CYCLES_TO_WAKE else 1
     sums = sum_over_rows(add, len(weights), cycles, (size + TILE) * width, n_threads)
     return sums.reshape(-1, width)[:size, :size]
 
 
 def symmetric(upper: Floats2) -> Floats2:
-    order = np.arange(len(upper))
-    return np.ascontiguousarray(np.where(order[:, None] <= order, upper, upper.T))
+    _mirror(upper, whole := np.empty(upper.shape))
+    return whole
+
+
+@kernel
+def _mirror(upper: Matrix, whole: Floats2) -> None:
+    for row in range(len(upper)):
+        for at in range(row, len(upper)):
+            whole[row, at] = whole[at, row] = upper[row, at]
 
 
 @subroutine
@@ -88,29 +100,39 @@ def pack(X: Matrix, extra: Matrix, centre: ConstFloats, first: int, count: int, 
             block[unsigned(row), unsigned(column)] = source[unsigned(row)] - middle
 
 
-@inline
-def _step(left: Floats2, at: int, right: Floats8, sums: Floats8) -> Floats8:
-    return multiply_add(splat(total(load(left, at, 1)), 8), right, sums)
+def _tile_adder(lanes: int) -> Any:
+    vector: Any = Annotated[Any, Vector(types.float64, lanes)]
+
+    @inline
+    def step(left: Floats2, at: int, right: vector, sums: vector) -> Any:
+        return multiply_add(splat(total(load(left, at, 1)), lanes), right, sums)
+
+    @subroutine
+    def add_tile(
+        out: Floats, left: Floats2, across: int, down: int, right: Floats2, depth: int, i: int, j: int
+    ) -> None:
+        """out[i : i + 6, j : j + lanes] += sum over r < depth of left.flat[i * across + r * down] * right[r, j].
+
+        `out` is flat, with rows as long as those of `right`.
+        """
+        width, at = right.shape[1], i * across
+        a = b = c = d = e = f = splat(0.0, lanes)
+        for row in range(depth):
+            cells = load(right, row * width + j, lanes)
+            a, b = step(left, at, cells, a), step(left, at + across, cells, b)
+            c, d = step(left, at + 2 * across, cells, c), step(left, at + 3 * across, cells, d)
+            e, f = step(left, at + 4 * across, cells, e), step(left, at + 5 * across, cells, f)
+            at += down
+        at = i * width + j
+        for sums in (a, b, c, d, e, f):
+            store(out, at, load(out, at, lanes) + sums)
+            at += width
+
+    return add_tile
 
 
-@subroutine
-def add_tile(out: Floats, left: Floats2, across: int, down: int, right: Floats2, depth: int, i: int, j: int) -> None:
-    """out[i : i + 6, j : j + 8] += sum over r < depth of left.flat[i * across + r * down] * right[r, j].
-
-    `out` is flat, with rows as long as those of `right`.
-    """
-    width, at = right.shape[1], i * across
-    a = b = c = d = e = f = splat(0.0, 8)
-    for row in range(depth):
-        cells = load(right, row * width + j, 8)
-        a, b = _step(left, at, cells, a), _step(left, at + across, cells, b)
-        c, d = _step(left, at + 2 * across, cells, c), _step(left, at + 3 * across, cells, d)
-        e, f = _step(left, at + 4 * across, cells, e), _step(left, at + 5 * across, cells, f)
-        at += down
-    at = i * width + j
-    for sums in (a, b, c, d, e, f):
-        store(out, at, load(out, at, 8) + sums)
-        at += width
+add_tile = _tile_adder(8)
+_add_wide_tile = add_tile if _WIDE == 8 else _tile_adder(_WIDE)
 
 
 @inline
@@ -161,9 +183,12 @@ def _add_gram(
         ahead = (first + BLOCK) * X.shape[1]  # memory brings the next block while this one is multiplied
         end = ahead + BLOCK * X.shape[1] * (X.strides[1] == 8)
         for i in range(0, size, TILE):
-            for j in range(i // 8 * 8, size, 8):
-                for _ in range(2 + 1000 // size):
+            for j in range(i // 8 * 8, size, _WIDE):
+                for _ in range((2 + 1000 // size) * _WIDE // 8):
                     if ahead < end:
                         prefetch(X, ahead)
                         ahead += 8
-                add_tile(sums, block, 1, width, block, count, i, j)
+                if j + _WIDE - 8 < size:
+                    _add_wide_tile(sums, block, 1, width, block, count, i, j)
+                else:
+                    add_tile(sums, block, 1, width, block, count, i, j)

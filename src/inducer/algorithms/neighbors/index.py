@@ -39,7 +39,7 @@ class Index:
     ) -> list[_Result]:
         """`use(rows, count, found)` for each batch of at most `most` queries, whose lists last only for that call."""
         n_queries = queries.shape[0]
-        if n_queries == 1:
+        if n_queries == 1 or (n_queries <= most and self._is_quick(n_queries, question)):
             return self._search_part(queries, 0, None, question, use)
         fewest = 32 if self.n_points * self.width > 1 << 19 else 128
         step, order = min(max(n_queries // 256 * 32, fewest), most, MOST_QUERIES), self._order(queries)
@@ -49,6 +49,11 @@ class Index:
             return self._search_part(part, first, order, question, use)
 
         return [each for part in parallel_map(search_part, range(0, n_queries, step), n_threads) for each in part]
+
+    def _is_quick(self, n_queries: int, question: Question) -> bool:
+        """Whether the search would be over by the time that another thread had got going."""
+        few = n_queries <= MOST_QUERIES and n_queries * question.k <= 8192 and not question.radius
+        return few and self.metric.kind == SQUARES and n_queries * self.n_points * self.width <= 1 << 26
 
     def _search_part(
         self,
@@ -90,9 +95,9 @@ class TreeIndex(Index):
         self._tree = build_tree(points, metric, n_threads)
 
     def leaves_per_query(self, queries: ConstFloats2, question: Question) -> float:
-        count, n_leaves = search_tree(
-            self._tree, queries, question, self.metric, *Room.make(self.n_points, self.width), self._scratch()
-        )
+        room, scratch = Room.make(self.n_points, self.width), self._scratch()
+        count, n_leaves = search_tree(self._tree, queries, question, self.metric, *room, scratch)
+        self._spare.append((room, scratch))
         return n_leaves / count
 
     def _order(self, queries: ConstFloats2) -> Ints | None:

@@ -34,10 +34,13 @@ def build_tree(points: ConstFloats2, metric: Metric, n_threads: int) -> KdTree:
         n_nodes = _grow(points, units, largest, order, nodes, cuts)
         return nodes[:n_nodes].copy(), cuts[:n_nodes].copy()
 
-    trunk = grow(0, n_points, max(_CELLS_PER_BRANCH // width, n_points // 32, 2048))
-    tips = np.flatnonzero(trunk[0][:, CHILD] == 0).tolist()
-    branches = parallel_map(lambda tip, _: grow(trunk[0][tip, START], trunk[0][tip, COUNT], LEAF), tips, n_threads)
-    nodes, cuts, spans = _graft(trunk, tips, branches)
+    largest = max(_CELLS_PER_BRANCH // width, n_points // 32, 2048)
+    nodes, cuts = trunk = grow(0, n_points, largest if n_points > largest else LEAF)
+    spans: list[tuple[int, int]] = []
+    if n_points > largest:
+        tips = np.flatnonzero(nodes[:, CHILD] == 0).tolist()
+        branches = parallel_map(lambda tip, _: grow(trunk[0][tip, START], trunk[0][tip, COUNT], LEAF), tips, n_threads)
+        nodes, cuts, spans = _graft(trunk, tips, branches)
     leaves, boxes = np.empty(points.size + LEAF), np.zeros(2 * len(nodes) * width + PADDING)
     leaves[-LEAF:] = 0
     tree = KdTree(nodes, cuts, order, leaves, boxes)

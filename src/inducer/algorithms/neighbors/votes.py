@@ -43,11 +43,40 @@ def cast_ballots(point_of: Ints, n_points: int, targets: Floats, weights: Floats
     masses = sums_by(point_of, weights, n_points)
     if not n_classes:
         return Ballots(masses, _ONE_EACH, sums_by(point_of, weights * targets, n_points) / masses, masses, priors)
-    pairs, pair_of = np.unique(point_of * n_classes + targets.astype(np.int64), return_inverse=True)
-    starts = np.concatenate([[0], np.bincount(pairs // n_classes).cumsum()])
-    return Ballots(
-        masses, starts, (pairs % n_classes).astype(np.float64), sums_by(pair_of, weights, len(pairs)), priors
-    )
+    starts, labels, shares = np.zeros(n_points + 2, np.int64), np.empty(len(targets)), np.empty(len(targets))
+    count = _pool_ballots(point_of, targets, weights, np.full(n_classes, -1), starts, labels, shares)
+    return Ballots(masses, starts[:-1], labels[:count], shares[:count], priors)
+
+
+@kernel
+def _pool_ballots(
+    point_of: ConstInts,
+    targets: ConstFloats,
+    weights: ConstFloats,
+    latest: Ints,
+    starts: Ints,
+    labels: Floats,
+    shares: Floats,
+) -> int:
+    """Sort the rows by point, then merge those of a class. starts[points + 2] begins at 0 and latest[classes] at -1."""
+    for point in point_of:
+        starts[point + 2] += 1
+    for point in range(2, len(starts)):
+        starts[point] += starts[point - 1]
+    for row in range(len(point_of)):
+        at = starts[point_of[row] + 1]
+        labels[at], shares[at], starts[point_of[row] + 1] = targets[row], weights[row], at + 1
+    count = first = 0
+    for point in range(len(starts) - 2):
+        for at in range(first, starts[point + 1]):
+            label = int(labels[at])
+            if latest[label] >= starts[point]:
+                shares[latest[label]] += shares[at]
+            else:
+                labels[count], shares[count], latest[label] = label, shares[at], count
+                count += 1
+        first, starts[point + 1] = starts[point + 1], count
+    return count
 
 
 @inline
