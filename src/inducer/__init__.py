@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from inducer.estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
     from inducer.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
     from inducer.estimators.tree import ID3Classifier as ID3Classifier
+    from inducer.explanations import explain as explain
     from inducer.guarantees.certificate import certify as certify
     from inducer.guarantees.conformal import calibrate as calibrate
     from inducer.guarantees.conformal import predict_interval as predict_interval
@@ -79,6 +80,7 @@ _EXPORTS = {
     "estimators.svm": ["SVC", "SVR"],
     "estimators.svm_mercer": ["check_mercer"],
     "estimators.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor", "ID3Classifier"],
+    "explanations": ["explain"],
     "guarantees.certificate": ["certify"],
     "guarantees.conformal": ["calibrate", "predict_interval", "predict_set"],
     "guarantees.occam": ["occam_bound"],

@@ -43,6 +43,7 @@ class Learner:
     settings: list[dict[str, Any]] = field(default_factory=lambda: [{}])
     most_rows: float = math.inf  # Beyond these it is too slow to be tried unasked.
     most_columns: float = math.inf  # Each level and each word counts as one.
+    slow: bool = False  # Whether a weak first fold ends its run, even on a table of moderate size.
     averages_folds: bool = False  # Whether an ensemble takes the mean of its folds' models rather than a new fit.
     tries_log_scale: bool = False
 
@@ -82,7 +83,7 @@ CATALOG: dict[str, Learner] = {
         _both(DecisionTreeClassifier, DecisionTreeRegressor), [{"prune": "cv", "cv": 3, "min_samples_leaf": 0.005}]
     ),
     "linear": Learner(
-        _both(LogisticRegression, LinearRegression), [{}, {"alpha": "cv", "C": "cv"}], tries_log_scale=True
+        _both(LogisticRegression, LinearRegression), [{}, {"alpha": "cv", "C": 0.05}, {"C": 30}], tries_log_scale=True
     ),
     "c45": Learner({"classification": C45Classifier}, [{"min_samples_leaf": 0.01}]),
     "id3": Learner(
@@ -96,27 +97,36 @@ CATALOG: dict[str, Learner] = {
         _both(KNeighborsClassifier, KNeighborsRegressor),
         [{"n_neighbors": "cv", "weights": "distance"}],
         most_rows=100_000,
+        slow=True,
     ),
-    "local": Learner({"regression": LocallyWeightedRegressor}, most_rows=50_000, most_columns=40),
-    "svm": Learner(_both(SVC, SVR), [{}, {"C": 10}], most_rows=20_000, tries_log_scale=True),
+    "local": Learner({"regression": LocallyWeightedRegressor}, most_rows=50_000, most_columns=40, slow=True),
+    "svm": Learner(_both(SVC, SVR), [{}, {"C": 10}], most_rows=20_000, tries_log_scale=True, slow=True),
     "adaboost": Learner(_both(AdaBoostClassifier, AdaBoostRegressor), most_rows=100_000),
     "bagging": Learner(
-        _both(BaggingClassifier, BaggingRegressor), [{"n_estimators": 25, "max_samples": 0.5}], most_rows=10_000
+        _both(BaggingClassifier, BaggingRegressor),
+        [{"n_estimators": 25, "max_samples": 0.5}],
+        most_rows=10_000,
+        slow=True,
     ),
     "forest": Learner(
-        _both(RandomForestClassifier, RandomForestRegressor), [{"max_features": 0.3, "min_samples_leaf": 2}]
+        _both(RandomForestClassifier, RandomForestRegressor), [{"max_features": 0.3, "min_samples_leaf": 2}], slow=True
     ),
     "extra-trees": Learner(
-        _both(ExtraTreesClassifier, ExtraTreesRegressor), [{"max_features": 0.6, "min_samples_leaf": 2}]
+        _both(ExtraTreesClassifier, ExtraTreesRegressor), [{"max_features": 0.6, "min_samples_leaf": 2}], slow=True
     ),
     "boosting": Learner(
         _both(GradientBoostingClassifier, GradientBoostingRegressor),
         [{}, _GREEDY, _SMOOTH, {"max_depth": 2, "learning_rate": 0.1}],
         averages_folds=True,
         tries_log_scale=True,
+        slow=True,
     ),
     "mlp": Learner(
-        _both(MLPClassifier, MLPRegressor), [{"early_stopping": True}], averages_folds=True, tries_log_scale=True
+        _both(MLPClassifier, MLPRegressor),
+        [{"early_stopping": True}],
+        averages_folds=True,
+        tries_log_scale=True,
+        slow=True,
     ),
 }
 # These are saved like the rest, but do not suit every table and so are not compared.

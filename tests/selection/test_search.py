@@ -110,9 +110,9 @@ def test_holdout_scores_and_their_intervals():
 
 
 def test_weak_candidates_are_dropped_after_one_fold_and_listed():
-    result = job(customers(5000), learners=["naive-bayes", "tree", "c45"], params={"n_bins": None})
-    assert "naive-bayes" not in [entry.learner for entry in result.comparison.leaderboard]
-    assert any(one.learner == "naive-bayes" and "first round" in one.reason for one in result.comparison.skipped)
+    result = job(customers(5000), learners=["naive-bayes", "tree", "knn"], params={"n_neighbors": 1})
+    assert {entry.learner for entry in result.comparison.leaderboard} == {"ensemble", "tree", "naive-bayes"}
+    assert any(one.learner == "knn" and "first round" in one.reason for one in result.comparison.skipped)
 
 
 def test_a_large_table_gets_one_fold_after_a_round_on_a_sample(monkeypatch):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from inducer._threads import OutOfTime, time_limit
+from inducer.catalog import CATALOG
 from inducer.errors import InputError
 from inducer.selection.candidates import Candidate, Omission
 from inducer.selection.dataset import Dataset
@@ -127,7 +128,7 @@ class _Race:
         into.append(Omission(candidate.learner, candidate.params, reason))
 
     def _narrow(self) -> None:
-        """Keep what an ensemble would use and what is near the leader, the best first."""
+        """Keep what an ensemble would use and what is near the leader, the best first, and what costs little."""
         runs, tested = self.found.runs, self._data.take(self.found.rows)
         if not runs:
             return
@@ -136,7 +137,10 @@ class _Race:
         noise = (losses - losses[means.argmin()]).std(axis=1) / np.sqrt(len(tested))
         wanted = (weights > 0) | (means - means.min() <= np.maximum(noise, _NEAR * means.min()))
         order = [at for at in np.lexsort((means, -weights, means > means.min())).tolist() if wanted[at]]
-        kept = order[:_FINALISTS] if self._heats[0] != [0] else order
+        learners = [run.candidate.learner for run in runs]
+        best_of = {learners[at]: at for at in np.argsort(-means, kind="stable").tolist()}
+        quick = [at for learner, at in best_of.items() if not CATALOG[learner].slow and at not in order]
+        kept = order[:_FINALISTS] if self._heats[0] != [0] else order + quick[::-1]
         for at, run in enumerate(runs):
             if at not in kept:
                 behind = f"{means[at] / max(means.min(), 1e-300) - 1:.0%} above the leader's"
