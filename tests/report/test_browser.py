@@ -52,6 +52,13 @@ def test_the_report_is_offline_literal_and_fits_a_phone(browser, data, tmp_path,
     assert chart_text in browser.evaluate("[...document.querySelectorAll('svg text')].map(e => e.textContent).join()")
 
 
+def test_the_study_is_offline_literal_and_fits_a_phone(browser, data, tmp_path):
+    options = ["--target", "$a^$", "--learner", "tree", "--ignore", "notes", "--out", str(tmp_path)]
+    assert main(["study", str(data), *options]) == 0
+    assert "$a^$" in assert_sound(browser, tmp_path / "study.html")
+    assert browser.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+
+
 def test_the_browser_notices_faults(browser, tmp_path):
     page = tmp_path / "faulty.html"
     page.write_text('<img src="absent.png"><script>console.error("oh")</script><p style="width:900px">wide')
