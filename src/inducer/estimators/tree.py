@@ -19,7 +19,7 @@ from inducer.algorithms.tree import prune
 from inducer.algorithms.tree.columns import Columns, rank_columns
 from inducer.algorithms.tree.nodes import Trees, child_counts, column_gains
 from inducer.algorithms.tree.predict import leaves, sum_values
-from inducer.algorithms.tree.shape import collapse, depths
+from inducer.algorithms.tree.shape import depths, parents
 from inducer.algorithms.tree.single import grow_tree
 from inducer.algorithms.tree.verify import are_sound
 from inducer.algorithms.tree.workspace import VARIANCE, Rules
@@ -42,8 +42,15 @@ def check_limits(**limits: int | None) -> None:
             raise InputError(f"{name} must be a whole number from 1 up, or None. Got {limit!r}.")
 
 
-def _pruned(tree: Trees, alpha: float) -> Trees:
-    return prune.prune_at(tree, alpha) if alpha else tree
+def _outputs_when_cut(tree: Trees, cuts: list[NDArray[np.bool_]], X: Matrix, n_threads: int) -> list[Floats2]:
+    """A cut marks the nodes that are not to be split, and all below them. The rows walk the tree only once."""
+    ends, above, outputs = leaves(tree, X, n_threads)[:, 0].astype(np.intp), parents(tree), []
+    for cut in cuts:
+        answering = np.where(cut[above], above, np.arange(len(above)))
+        while ((higher := answering[answering]) != answering).any():  # each round doubles the reach
+            answering = higher
+        outputs.append(tree.values.take(answering[ends], axis=0))
+    return outputs
 
 
 class SingleTree(Estimator):
@@ -165,19 +172,20 @@ class GreedyTree(SingleTree):
             tree = grow(data.weights)
         if self.prune == "cv" and len(tree.nodes) > 1:
             self._choose_alpha(grow, tree, data, split_seed)
-        self.tree_ = _pruned(tree, self.ccp_alpha_)
+        self.tree_ = prune.prune_at(tree, self.ccp_alpha_) if self.ccp_alpha_ else tree
 
     def _sweep(self, name: str, values: Sequence[Any], data: Training, X: Matrix) -> list[Floats2]:
         if name == "ccp_alpha":
             whole = fitted_with(self, data, ccp_alpha=0.0).tree_
-            return [sum_values(_pruned(whole, alpha), X, self._n_threads) for alpha in values]
-        if self.prune or self.max_leaf_nodes or self._rules(data).max_columns < X.shape[1]:
-            return refit_each(self, name, values, data, X)  # the depth then changes which splits are made above it
+            prices = prune.collapse_alphas(whole)
+            cuts = [prices <= (alpha * (1 + prune._ROUNDING) or -1) for alpha in values]
+            return _outputs_when_cut(whole, cuts, X, self._n_threads)
+        if self.prune or self.ccp_alpha or self.max_leaf_nodes or self._rules(data).max_columns < X.shape[1]:
+            return refit_each(self, name, values, data, X)  # the depth then changes which splits stand above it
         limits = [depth or np.inf for depth in values]
-        whole = fitted_with(self, data, max_depth=values[int(np.argmax(limits))], ccp_alpha=0.0).tree_
+        whole = fitted_with(self, data, max_depth=values[int(np.argmax(limits))]).tree_
         levels = depths(whole)
-        trees = (_pruned(collapse(whole, levels >= limit), self.ccp_alpha) for limit in limits)
-        return [sum_values(tree, X, self._n_threads) for tree in trees]
+        return _outputs_when_cut(whole, [levels >= limit for limit in limits], X, self._n_threads)
 
     def _grow_against_validation(self, grow: Any, data: Training, seed: int) -> Trees:
         held = draw_validation(data.targets, data.weights, data.n_classes > 0, self.validation_fraction, seed)

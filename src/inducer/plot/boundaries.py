@@ -1,6 +1,7 @@
 """A fitted model's answers over two numeric columns."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from itertools import cycle
 from typing import Any
 
@@ -55,7 +56,7 @@ def decision_boundary(
     ax.set(xlim=mesh[0][0, [0, -1]], ylim=mesh[1][[0, -1], 0])
     title = name_of(model) + ", other columns held fixed" * (len(table.columns) > 2)
     legend = {"handles": handles, "loc": "upper left", "bbox_to_anchor": (1, 1)} if handles else {}
-    return label(ax, title, *names, **legend)
+    return label(ax, title, names[0], names[1], **legend)
 
 
 def _two_columns(table: Table, columns: Sequence[str | int] | None) -> list[str]:
@@ -99,9 +100,7 @@ def _as_input(columns: dict[str, np.ndarray], table: Table, model: Any) -> Any:
     """Ours match an array's columns by position, so the order is made theirs. Others may need the names."""
     if table.named and hasattr(model, "feature_names_in_"):
         if not isinstance(model, Estimator):
-            from pandas import DataFrame
-
-            return DataFrame(columns)
+            return import_module("pandas").DataFrame(columns)
         columns = {name: columns[table.find(name)] for name in model.feature_names_in_}
     numbers = all(column.dtype.kind in "fiu" for column in columns.values())
     return np.column_stack([column if numbers else column.astype(object) for column in columns.values()])
@@ -156,5 +155,5 @@ def _draw_support(ax: Any, model: Any, mesh: Any, grid: Any, points: np.ndarray,
     return handles
 
 
-def _key(name: str, dashes: str) -> Line2D:
+def _key(name: str, dashes: Any) -> Line2D:
     return Line2D([], [], color=_INK, linestyle=dashes, linewidth=1, label=name)

@@ -29,8 +29,8 @@ def learning_curve(estimator: Any, X: Any, y: Any, *, train_sizes: Any = None, a
 
 def timing_curve(estimator: Any, X: Any, y: Any, *, train_sizes: Any = None, ax: Any = None, **options: Any) -> Any:
     """The seconds to fit, and to predict a test fold, against the number of training rows. Fits run one by one."""
-    bench = _bench(estimator, X, y, **{"n_jobs": 1} | options)
-    return _draw(_by_rows(estimator, bench, train_sizes)[1], estimator, ax)
+    options.setdefault("n_jobs", 1)
+    return _draw(_by_rows(estimator, _bench(estimator, X, y, **options), train_sizes)[1], estimator, ax)
 
 
 def validation_curve(
@@ -68,9 +68,9 @@ def loss_curve(estimator: Any, X: Any = None, y: Any = None, *, ax: Any = None, 
     """Loss by round, epoch or solver step: cross-validated on X and y, or else as a fitted model recorded it."""
     if X is None:
         return _draw(_recorded_losses(estimator), estimator, ax)
-    usual = "neg_log_loss" if is_classifier(estimator) else "neg_mean_squared_error"
+    options.setdefault("scoring", "neg_log_loss" if is_classifier(estimator) else "neg_mean_squared_error")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Stopping short is the point.
-        curve = _bench(estimator, X, y, **{"scoring": usual} | options).by_iteration(estimator)
+        curve = _bench(estimator, X, y, **options).by_iteration(estimator)
     if curve is None:
         raise InputError(f"This {name_of(estimator)} does not learn by iterations, so it has no loss curve.")
     return _draw(curve, estimator, ax)

@@ -89,7 +89,7 @@ def validation_curve(
     >>> train, test = validation_curve(DecisionTreeClassifier(), X, y, param_name="max_depth", param_range=range(1, 21))
     """
     if _routes_metadata():
-        return model_selection.validation_curve(**locals())  # type: ignore[no-any-return]
+        return model_selection.validation_curve(**locals())
     experiment = set_up(estimator, X, y, single_scoring(scoring), params, error_score)
     check_parameter(estimator, param_name, values := list(param_range))
     runner = Runner(experiment, n_jobs, verbose, pre_dispatch)

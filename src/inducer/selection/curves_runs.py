@@ -81,11 +81,11 @@ class Runner:
 
     def over_values(self, folds: Iterable[Fold], name: str, values: Sequence[Any]) -> Results:
         experiment = self.experiment
-        if not experiment.can_sweep(name):
+        if not experiment.can_sweep(name, values):
             return self._refit(folds, lambda fold: [({name: value}, fold) for value in values])
         by_fold: list[list[Scored]] = []
         for batch in _batches(folds):
-            shared = experiment.sweep_folds(name, values, batch)
+            shared = experiment.sweep_folds(values, batch)
             by_fold += shared or self._map(lambda fold: experiment.sweep(name, values, fold), batch)
         return self._gather(by_fold)
 

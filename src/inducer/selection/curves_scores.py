@@ -100,7 +100,7 @@ def _echo(method: str, classes: np.ndarray) -> Any:
 
     answer.__name__ = method
     echo = _EchoClassifier() if len(classes) else _EchoRegressor()
-    vars(echo).update({method: answer, "classes_": classes})
+    echo.__dict__.update({method: answer, "classes_": classes})
     return echo
 
 

@@ -55,8 +55,15 @@ class Experiment:
         """Whether the estimator is ours and the scores need only its answers, so that it may run on threads."""
         return is_ours(self.estimator) and all(isinstance(score, Score) for score in self.scores.values())
 
-    def can_sweep(self, name: str) -> bool:
-        return self._can_derive and name in self.estimator._sweeps
+    def can_sweep(self, name: str, values: Sequence[Any]) -> bool:
+        if not (self._can_derive and name in self.estimator._sweeps):
+            return False
+        try:
+            for value in values:
+                altered(self.estimator, **{name: value})._check_parameters()
+        except InputError:
+            return False
+        return True
 
     def refit(self, setting: Mapping[str, Any], fold: Fold) -> Scored:
         model = clone(self.estimator).set_params(**clone(dict(setting), safe=False))
@@ -76,19 +83,19 @@ class Experiment:
 
     def sweep(self, name: str, values: Sequence[Any], fold: Fold) -> list[Scored]:
         try:
-            model, data = self._start(fold.train, fold, name, values)
+            model, data = self._start(fold.train, fold)
             X = model._encode(self._inputs(np.concatenate(fold), fold))
             return [self._score_outputs(model, outputs, fold) for outputs in model._sweep(name, values, data, X)]
         except Exception:  # Refitting finds which of the values is at fault.
             return [self.refit({name: value}, fold) for value in values]
 
-    def sweep_folds(self, name: str, values: Sequence[Any], folds: Sequence[Fold]) -> list[list[Scored]] | None:
+    def sweep_folds(self, values: Sequence[Any], folds: Sequence[Fold]) -> list[list[Scored]] | None:
         """[folds][values] from one cache of kernel rows, or None unless every fold would learn the same kernel."""
         if not (isinstance(self.estimator, SupportVectors) and self.truth is not None) or self.estimator.scale:
             return None
         rows = np.arange(len(self.truth.y))
         try:
-            model, data = self._start(rows, Fold(rows, rows), name, values)
+            model, data = self._start(rows, Fold(rows, rows))
             numbers = all(column.kind == "number" for column in model.schema_.columns)
             if not (numbers and data.kept.all() and model._shares_kernel(data) and self._hold_every_class(folds)):
                 return None
@@ -151,11 +158,9 @@ class Experiment:
     def _fit_params(self, rows: np.ndarray) -> dict[str, Any]:
         return dict(_check_method_params(self.X, self.fit_params, rows)) if self.fit_params else {}
 
-    def _start(self, rows: np.ndarray, fold: Fold, name: str = "", values: Sequence[Any] = ()) -> tuple[Any, Training]:
+    def _start(self, rows: np.ndarray, fold: Fold) -> tuple[Any, Training]:
         """A model that has learned its schema from these rows and nothing more, and the rows as it sees them."""
         model = clone(self.estimator)
-        for variant in [altered(model, **{name: value}) for value in values] or [model]:
-            variant._check_parameters()
         table = _table_of(self._inputs(rows, fold), model._takes_sparse)
         return model, model._training(table, *self._targets(rows), self._fit_params(rows).get("sample_weight"))
 

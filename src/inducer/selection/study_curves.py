@@ -44,11 +44,11 @@ class Curve:
     n_tested: int = 0  # The rows that a time to predict is for.
 
     def mean(self, line: str) -> np.ndarray:
-        return np.ma.masked_invalid(self.lines[line]).mean(axis=1).filled(np.nan)  # type: ignore[no-any-return]
+        return np.ma.masked_invalid(self.lines[line]).mean(axis=1).filled(np.nan)
 
     def spread(self, line: str) -> np.ndarray:
         """The standard deviation across folds."""
-        return np.ma.masked_invalid(self.lines[line]).std(axis=1).filled(np.nan)  # type: ignore[no-any-return]
+        return np.ma.masked_invalid(self.lines[line]).std(axis=1).filled(np.nan)
 
     @property
     def best(self) -> int:

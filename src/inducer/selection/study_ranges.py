@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from inducer.catalog import CATALOG
+from inducer.table import Table
 
 DEFAULT_LEARNERS = ("tree", "boosting", "mlp", "svm", "knn")
 
@@ -24,6 +25,11 @@ class Setting(NamedTuple):
     @property
     def n_rows(self) -> int:
         return len(self.y)
+
+    @property
+    def is_wide(self) -> bool:
+        """Then a network has many weights, and needs few epochs."""
+        return isinstance(self.X, Table) and (self.X.shape[1] > 500 or "text" in self.X.kinds.values())
 
     def fitted(self, **params: Any) -> Any:
         return clone(self.model).set_params(**params).fit(self.X, self.y)
@@ -93,7 +99,8 @@ def _boosting(setting: Setting) -> dict[str, Any]:
 
 def _network(setting: Setting) -> dict[str, Any]:
     """One plain layer and a fixed number of epochs, so that each curve shows only its own parameter."""
-    epochs = min(max(round(2000 / math.ceil(setting.n_rows / 64)), 30), 200)
+    steps, fewest = (300, 10) if setting.is_wide else (2000, 30)
+    epochs = min(max(round(steps / math.ceil(setting.n_rows / 64)), fewest), 200)
     plain = {"hidden_layer_sizes": 32, "batch_size": 64, "learning_rate_init": 0.005, "alpha": 0.01}
     return plain | {"max_iter": epochs, "n_iter_no_change": epochs}
 
@@ -111,12 +118,14 @@ BINS = Axis("n_bins", "bins for a number", _fixed(2, 4, 8, 16, 32))
 DEGREE = Axis("degree", "degree", _fixed(1, 2, 3, 4))
 LEAVES = Axis("max_leaf_nodes", "leaves per tree", _fixed(2, 4, 8, 16, 32))
 GAMMA = Axis("gamma", "narrowness of the kernel", _widths)
-UNITS = Axis("hidden_layer_sizes", "hidden units", _fixed(1, 2, 4, 8, 16, 32, 64, 128))
+UNITS = Axis(
+    "hidden_layer_sizes", "hidden units", lambda setting: [2**power for power in range(6 if setting.is_wide else 8)]
+)
 _USUAL_AXES = (MEMBERS, DEPTH, NEIGHBOURS, COST, PENALTY, LEAF, DEGREE, BINS)
 
 _COLUMNS = Axis("max_features", "share of columns", _fixed(0.1, 0.2, 0.4, 0.7, 1.0))
 _TREE_AXES = [Axis("max_depth", "depth, unpruned", _depths, kept=False), PRUNING]
-_PRUNED = {"prune": "cv"}  # The alpha that suits all rows would hardly prune a tree of fewer.
+_PRUNED = {"prune": "cv", "cv": 3}  # The alpha that suits all rows would hardly prune a tree of fewer.
 _FOREST_AXES = [_COLUMNS, MEMBERS]
 
 
