@@ -106,7 +106,10 @@ RACES = {
     "Lasso": (lasso, (*DENSE, "diamonds", "text")),
     "Polynomial of degree 2": (polynomial, ("spam", "friedman", "narrow")),
     "Logistic regression, L2": (logistic, (*DENSE, "many-classes", "spam", "diamonds", "text", "topics")),
-    "Logistic regression, L1": (logistic_l1, (*DENSE, "many-classes", "spam", "text", "topics")),
+    "Logistic regression, L1": (
+        logistic_l1,
+        ("small", "medium", "wide", "very-wide", "many-classes", "spam", "text", "topics"),
+    ),
 }
 
 
@@ -114,4 +117,4 @@ def run(options: Options) -> None:
     warnings.simplefilter("ignore")
     for title, (entrants_for, names) in RACES.items():
         if options.among(names):
-            race(title, names, entrants_for, replace(options, seconds=0.7), ("Objective", objective))
+            race(title, names, entrants_for, replace(options, seconds=0.8), ("Objective", objective))

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean, median_low
 from typing import Any
 
 import numpy as np
@@ -123,7 +123,7 @@ def _measure(entrants: list[Entrant], score: Callable[[Any, Case], float], optio
     for entrant in entrants:
         _warm_up(entrant.model, entrant.case)
     time_in_turn(entrants, "fit", lambda each: each.model.fit(each.case.X, each.case.y), options.seconds)
-    time_in_turn(entrants, "predict", lambda each: each.model.predict(each.case.X_test), options.seconds / 2)
+    time_in_turn(entrants, "predict", lambda each: each.model.predict(each.case.X_test), options.seconds / 3)
     rows = {each.name: each.case.X_test[:1] for each in entrants}
     time_in_turn(entrants, "row", lambda each: each.model.predict(rows[each.name]), options.seconds / 8, calls=20)
     for entrant in entrants:
@@ -147,15 +147,24 @@ def time_in_turn(
         if time.perf_counter() > end:
             break
     for entrant, taken in zip(entrants, times, strict=True):
-        entrant.figures[work] = median(taken)
+        entrant.figures[work] = median_low(taken)
 
 
 def _seconds(task: Callable[[Entrant], Any], entrant: Entrant, calls: int) -> float:
-    time.sleep(0.02)  # lets a peer's OpenMP threads stop spinning
+    _await_quiet()
     start = time.perf_counter()
     for _ in range(calls):
         task(entrant)
     return (time.perf_counter() - start) / calls
+
+
+def _await_quiet() -> None:
+    """OpenBLAS's threads spin for a tenth of a second after their work, and take a core from the next entrant."""
+    for _ in range(20):
+        used = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - used < 0.002:
+            return
 
 
 def _warm_up(model: Any, case: Case) -> None:

@@ -16,11 +16,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 import inducer
 from benchmarks.boosting import held_out_loss
-from benchmarks.cases import Case, load
+from benchmarks.cases import TABLES, Case, load
 from benchmarks.defaults import TUNED, UNSEEN
 from benchmarks.measure import Entrant, Options, on_one_input, race, standardised
 
-CASES = ("small", "medium", "large", "wide", "many-classes", "mostly-zero", "spam", "flights")
+TABLES["churn"] = TUNED["churn"]
+CASES = ("small", "medium", "large", "wide", "many-classes", "mostly-zero", "spam", "churn")
 NETWORK_CASES = (*CASES, "friedman", "diamonds")
 _MOST_ROWS = 5000  # for the defaults, unless a table is asked for: scikit-learn takes minutes on the larger ones
 

@@ -144,7 +144,7 @@ def test_thousands_of_identical_rows_are_one_point():
     X, y = grid(50_000, 1)
     model = KNeighborsRegressor().fit(X, y)
     assert_allclose(model.predict(X), np.array([y[X[:, 0] == x].mean() for x in range(4)])[X[:, 0].astype(int)])
-    assert model._lookup().index.n_points == 4
+    assert model._lookup().finder.n_points == 4
 
 
 @pytest.mark.kernels

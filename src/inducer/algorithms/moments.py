@@ -58,18 +58,11 @@ def column_moments(X: Matrix, weights: Floats, n_threads: int) -> Moments:
     return _merged(np.concatenate(parallel_map(summarise, range(0, len(X), step), n_threads if width else 1)))
 
 
-def sparse_moments(X: Any, weights: Floats, n_threads: int = 1) -> Moments:
+def sparse_moments(X: Any, weights: Floats) -> Moments:
     """Of a CSR matrix with 32-bit indices, and no gaps or repeated entries."""
-    (n_rows, width), halved = X.shape, X.nnz > max(_CELLS_PER_TASK, 16 * X.shape[1])
-    step = -(-n_rows // (1 + halved))
-    blocks = np.empty((-(-n_rows // step), 6, width))
-
-    def summarise(part: int, _: int) -> None:
-        shares, starts = weights[part * step :][:step], X.indptr[part * step :]
-        _summarise_entries(X.data, X.indices, starts, shares, shares.sum(), np.empty((width, 6)), blocks[part])
-
-    parallel_map(summarise, range(len(blocks)), n_threads)
-    return _merged(blocks.reshape(len(blocks), -1))
+    block = np.empty((6, X.shape[1]))
+    _summarise_entries(X.data, X.indices, X.indptr, weights, weights.sum(), np.empty((X.shape[1], 6)), block)
+    return _merged(block.reshape(1, -1))
 
 
 def _merged(blocks: Floats2) -> Moments:

@@ -61,7 +61,7 @@ class Design:
         dense = X.dense if isinstance(X, SparseRows) else X
         moments = column_moments(dense, weights, n_threads)
         if isinstance(X, SparseRows):
-            rest = sparse_moments(X.sparse, weights, n_threads)
+            rest = sparse_moments(X.sparse, weights)
             moments = Moments(*map(np.concatenate, zip(moments, rest, strict=True))) if dense.shape[1] else rest
         _refuse_extremes(moments, schema, data.table)
         totals = _level_weights(dense, weights, n_levels, takes_sparse)

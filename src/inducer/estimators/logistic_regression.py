@@ -13,7 +13,7 @@ from sklearn.utils._param_validation import StrOptions
 from inducer._jit import Floats, Floats2, Ints
 from inducer.algorithms.blas import one_blas_thread
 from inducer.algorithms.linear.direct import solve_directly
-from inducer.algorithms.linear.links import probabilities
+from inducer.algorithms.linear.links import find_likeliest, probabilities
 from inducer.algorithms.linear.paths import Values, logistic_path
 from inducer.algorithms.linear.problem import Problem, Solution
 from inducer.description import Cell, Description, Grid, Listing
@@ -86,6 +86,13 @@ class LogisticRegression(Classifier, Penalised, LinearModel):
     def odds_ratios_(self) -> Floats2:
         """What one more unit of each term multiplies the odds by."""
         return odds_ratios(self.coef_)
+
+    def predict(self, X: Any) -> Any:
+        """The most probable class of each row."""
+        scores = np.ascontiguousarray(self._scores(self._encode(X)))
+        if len(self.classes_) > 1 and find_likeliest(scores, likeliest := np.empty(len(scores), np.int64)):
+            return self.classes_[likeliest]
+        return self._labels(probabilities(scores, len(self.classes_)))
 
     def decision_function(self, X: Any) -> Any:
         """The log odds of the second class, or [rows, classes] scores if there are more."""

@@ -31,14 +31,14 @@ _POWER = Interval(Real, 0, math.inf, closed="right")
 class Lookup(NamedTuple):
     """Identical rows are one point."""
 
-    index: Index
+    finder: Index
     ballots: Ballots
     point_of: Ints  # by row
     points: Encoded
     masses: Floats  # as a Question takes them
 
     def question(self, k: float, radius: float = 0.0) -> Question:
-        return self.index.question(self.masses, k, radius)
+        return self.finder.question(self.masses, k, radius)
 
 
 class NeighborModel(Estimator):
@@ -174,7 +174,7 @@ class NeighborModel(Estimator):
         self, X: Encoded, question: Question, use: Callable[[Rows, int, Found], _Result], most: int = MOST_QUERIES
     ) -> list[_Result]:
         """As `Index.search`, for encoded rows."""
-        index, space = self._lookup().index, self.space_
+        index, space = self._lookup().finder, self.space_
         n_threads = 1 if len(X) == 1 or space.name == "function" else self._n_threads
         step = len(X) if space.sparse and isinstance(X, SparseRows) else 1 + _CELLS_AT_ONCE // index.width
         if len(X) <= step:

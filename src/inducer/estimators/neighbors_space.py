@@ -43,7 +43,7 @@ class NeighborRows:
     def keep(data: Training) -> "NeighborRows":
         X, parts = data.X, (np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32))
         if isinstance(X, SparseRows):
-            X, rest = X.dense, X.sparse.sorted_indices()
+            rest, X = X.sparse.sorted_indices(), X.dense
             parts = rest.data, rest.indices.astype(np.int32), rest.indptr.astype(np.int32)
         positions = (
             np.flatnonzero(data.kept) if len(data.kept) > np.count_nonzero(data.kept) == len(X) else np.arange(len(X))
@@ -81,7 +81,7 @@ class NeighborRows:
         return bool(numbers and targets.all() and weights.all() and np.isfinite(self.values).all())
 
     def _is_canonical(self, width: int) -> bool:
-        counts = np.diff(self.starts.astype(np.int64))
+        counts = np.subtract(self.starts[1:], self.starts[:-1], dtype=np.int64)
         if self.starts[0] or self.starts[-1] != len(self.values) or (counts < 0).any():
             return False
         cells = np.repeat(np.arange(len(counts)), counts) * width + self.columns

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from inducer._jit import ConstFloats2, Floats2, kernel
+from inducer._jit import ConstFloats2, Floats2, Ints, kernel
+from inducer._simd import where
 
 
 def probabilities(scores: Floats2, n_classes: int) -> Floats2:
@@ -27,3 +28,18 @@ def _softmax(scores: ConstFloats2, out: Floats2) -> None:
             whole += line[at]
         for at in range(len(line)):
             line[at] /= whole
+
+
+@kernel
+def find_likeliest(scores: ConstFloats2, out: Ints) -> bool:
+    """out[row] = the class of the highest score. False if two were so close that their probabilities may be equal."""
+    binary, clear = scores.shape[1] == 1, True
+    for row in range(len(out)):
+        best, top, second = 0, 0.0 if binary else -np.inf, -np.inf
+        for at in range(scores.shape[1]):
+            score = scores[row, at]
+            best, second = where(score > top, at + binary, best), max(second, min(top, score))
+            top = max(top, score)
+        out[row] = best
+        clear &= top - second > 1e-12
+    return clear

@@ -116,7 +116,8 @@ class Loss:
         if self.problem.is_sparse:
             sums[self._point.size] += _pass_sparse(X.data, X.indices, X.indptr, X.shape[1], *shared, sums)
         else:
-            sums[self._point.size] += _pass_dense(X, self.ones, self._centre, new_block(self._width), *shared, sums)
+            block = new_block(self._width, 16 if self._width > 256 and self.kind != SOFTMAX else BLOCK)  # in the cache
+            sums[self._point.size] += _pass_dense(X, self.ones, self._centre, block, *shared, sums)
 
 
 @inline
@@ -195,8 +196,8 @@ def _pass_dense(
     """Add the gradient of rows start:stop, which is laid out like the point, and return their loss."""
     size, width, lanes, loss = X.shape[1] + 1, block.shape[1], point.shape[1], 0.0
     flat_point, flat_scores = point.reshape(-1), scores.reshape(-1)
-    for first in range(start, stop, BLOCK):
-        count = min(BLOCK, stop - first)
+    for first in range(start, stop, len(block) - 1):
+        count = min(len(block) - 1, stop - first)
         pack(X, ones, centre, first, count, block)
         if kind == SOFTMAX:
             for at in range(0, BLOCK * lanes, 8):
@@ -209,7 +210,7 @@ def _pass_dense(
                 for j in range(0, lanes, 8):
                     add_tile(gradient, block, 1, width, scores, count, i, j)
         else:
-            for row in range(BLOCK):
+            for row in range(len(block) - 1):
                 flat_scores[row] = dot_row(block, row, flat_point, size) if row < count else 0.0
             loss += _lose_one(rows, kind, first, count, scores)
             for at in range(0, size, 8):

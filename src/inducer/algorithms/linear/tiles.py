@@ -37,9 +37,9 @@ def padded(n_columns: int) -> int:
     return 8 * (n_vectors | (n_vectors > 8))
 
 
-def new_block(width: int) -> Floats2:
+def new_block(width: int, n_rows: int = BLOCK) -> Floats2:
     """Tiles read a little past the last row."""
-    return aligned(BLOCK + 1, width, np.float64, np.zeros)
+    return aligned(n_rows + 1, width, np.float64, np.zeros)
 
 
 def gram(

@@ -20,6 +20,7 @@ from inducer._simd import (
     total,
     where,
 )
+from inducer.algorithms.casts import signed
 from inducer.algorithms.neighbors.found import (
     BUDGET,
     NO_LIMIT,
@@ -82,7 +83,7 @@ def _go_home(tree: KdTree, query: Floats, metric: Metric, stack: Floats) -> int:
     """Stack the query's own leaf on the branches passed on the way. Their cuts bound them, sooner than boxes would."""
     node, depth = 0, 0
     while metric.kind != MIXED and tree.nodes[unsigned(node), CHILD]:  # a cut says nothing about a gap
-        child, column = np.int64(tree.nodes[unsigned(node), CHILD]), unsigned(tree.nodes[unsigned(node), COLUMN])
+        child, column = signed(tree.nodes[unsigned(node), CHILD]), unsigned(tree.nodes[unsigned(node), COLUMN])
         right = query[column] >= tree.cuts[unsigned(node)]
         gap = abs(query[column] - tree.cuts[unsigned(node)]) * metric.factors[column]
         bound = min(gap * gap if metric.kind <= POWER else gap, FAR) if gap == gap else 0.0
@@ -122,14 +123,14 @@ def search_tree(
             depth -= 2
             node, bound, loose = int(stack[unsigned(depth)]), stack[unsigned(depth + 1)], min(limit * stretch, NO_LIMIT)
             while bound <= loose and tree.nodes[unsigned(node), CHILD]:
-                child = np.int64(tree.nodes[unsigned(node), CHILD])
+                child = signed(tree.nodes[unsigned(node), CHILD])
                 left, right = _to_box(tree, child, query, width, metric), _to_box(tree, child + 1, query, width, metric)
                 stack[unsigned(depth)], stack[unsigned(depth + 1)] = child + (left <= right), max(left, right)
                 depth += 2 * (max(left, right) <= loose)
                 node, bound = child + (left > right), min(left, right)
             if bound > loose:
                 continue
-            start, count = np.int64(tree.nodes[unsigned(node), START]), np.int64(tree.nodes[unsigned(node), COUNT])
+            start, count = signed(tree.nodes[unsigned(node), START]), signed(tree.nodes[unsigned(node), COUNT])
             distances = _to_leaf(tree, start, count, query, width, metric)
             n_leaves += 1
             while first_true(distances <= min(limit * stretch, NO_LIMIT)) < LEAF:

@@ -7,6 +7,7 @@ import numpy as np
 from inducer._jit import ConstFloats, ConstFloats2, Floats, Int32s, Int32s2, Ints, bundle, inline, kernel, unsigned
 from inducer._simd import first_true, greatest, higher, lane, load, load_part, splat, where
 from inducer._threads import parallel_map
+from inducer.algorithms.casts import signed
 from inducer.algorithms.neighbors.metric import PADDING, Metric
 
 LEAF = 32
@@ -58,7 +59,8 @@ def _graft(
         nodes[:, CHILD] += (nodes[:, CHILD] > 0) * (end - 1)
         trunk[0][tip], trunk[1][tip] = nodes[0], cuts[0]
         spans.append((end, end := end + len(nodes) - 1))
-    nodes, cuts = (np.concatenate([trunk[part], *(branch[part][1:] for branch in branches)]) for part in (0, 1))
+    nodes = np.concatenate([trunk[0], *(branch[0][1:] for branch in branches)])
+    cuts = np.concatenate([trunk[1], *(branch[1][1:] for branch in branches)])
     return nodes, cuts, spans
 
 
@@ -87,7 +89,7 @@ def _grow(points: ConstFloats2, units: ConstFloats, largest: int, order: Int32s,
     """Split nodes[0] until no leaf has more than `largest` points, rearranging `order`. Returns the number of nodes."""
     node, n_nodes = 0, 1
     while node < n_nodes:
-        start, count = np.int64(nodes[node, START]), np.int64(nodes[node, COUNT])
+        start, count = signed(nodes[node, START]), signed(nodes[node, COUNT])
         if count > largest:
             column, cut = _choose_cut(points, units, order, start, count)
             middle = start
@@ -138,10 +140,10 @@ def home_leaves(tree: KdTree, queries: ConstFloats2, keys: Ints) -> None:
             moving = False
             for query in range(first, end):
                 node = unsigned(keys[unsigned(query)])
-                child = np.int64(tree.nodes[node, CHILD])
-                column = where(child > 0, np.int64(tree.nodes[node, COLUMN]), np.int64(0))
+                child = signed(tree.nodes[node, CHILD])
+                column = where(child > 0, signed(tree.nodes[node, COLUMN]), signed(0))
                 right = queries[unsigned(query), unsigned(column)] >= tree.cuts[node]
-                keys[unsigned(query)] = where(child > 0, child + right, np.int64(node))
+                keys[unsigned(query)] = where(child > 0, child + right, signed(node))
                 moving |= child > 0
         for query in range(first, end):
-            keys[query] = np.int64(tree.nodes[keys[query], START]) << 32 | query
+            keys[query] = signed(tree.nodes[keys[query], START]) << 32 | query
