@@ -1,7 +1,7 @@
 """Histogram gradient boosting."""
 
 from collections.abc import Iterator, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -167,6 +167,7 @@ class _Boosting(Estimator):
             and self.level_tables_.suit(self._n_levels)
             and is_array(self.baseline_, np.float64, 1)
             and is_array(self.validation_loss_, np.float64, 1)
+            and isinstance(self.learning_rate_, Real)
             and len(self.baseline_) == width
             and bool(np.isfinite(self.baseline_).all())
             and are_sound(self.trees_, self.level_tables_.widen_levels(self._n_levels), 1)

@@ -193,5 +193,6 @@ class TreeText:
         for level, child in zip(levels, children, strict=True):
             taken[child].add(level)
         # A multiway split has a child for each level, though no row may have taken it.
-        sides = [group or ({child} if child != missing else set()) for child, group in enumerate(taken)]
+        own = set(range(min(n_children, len(feature.levels)))) - {missing}
+        sides = [group or ({child} & own) for child, group in enumerate(taken)]
         return [Condition(feature, levels=frozenset(side)) for side in sides], missing if saw_missing else None
