@@ -1,9 +1,12 @@
 """Settings and fixtures for the whole suite."""
 
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # The same examples on every run, and no deadline, because a first call may compile kernels.
 settings.register_profile("inducer", derandomize=True, deadline=None, database=None)

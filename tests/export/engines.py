@@ -1,6 +1,5 @@
 """Running exports in onnxruntime, DuckDB and SQLite, and comparing them with `predict`."""
 
-import os
 import sqlite3
 from contextlib import closing
 
@@ -12,8 +11,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_classifier
 
 from inducer.export import to_onnx, to_sql
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def onnx_session(content):

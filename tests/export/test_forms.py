@@ -135,5 +135,5 @@ def test_what_cannot_be_exact_is_refused_by_name(export):
 
 @pytest.mark.parametrize("export", [to_dot, to_rules])
 def test_only_a_single_tree_has_rules(export):
-    with pytest.raises(ind.InputError, match=r"is forest\. Fit one with --learner tree"):
+    with pytest.raises(ind.InputError, match=r"learner is forest\. Fit one with --learner tree"):
         export(ind.RandomForestClassifier(2).fit(X, FRAME.churn))

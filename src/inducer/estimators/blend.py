@@ -15,7 +15,7 @@ from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
 from inducer.estimators.base import Classifier, Estimator, Regressor
 
-_LEAST_CHANCE = 1e-9
+LEAST_CHANCE = 1e-9
 
 
 @record
@@ -60,7 +60,7 @@ class Finish(NamedTuple):
             return outputs
         if not classifies:
             return self.prior + self.sharpness * (outputs - self.prior)
-        odds = np.maximum(outputs / np.maximum(self.prior, _LEAST_CHANCE), _LEAST_CHANCE) ** self.sharpness * self.prior
+        odds = np.maximum(outputs / np.maximum(self.prior, LEAST_CHANCE), LEAST_CHANCE) ** self.sharpness * self.prior
         return odds / odds.sum(axis=1, keepdims=True)
 
     def choices(self, probabilities: Floats2) -> NDArray[np.intp]:

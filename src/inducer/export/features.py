@@ -91,7 +91,7 @@ def as_slots(codes: np.ndarray) -> np.ndarray:
 
 
 def spellings(column: Column) -> dict[str, int]:
-    """The slot that `predict` gives each level, the usual ways in which databases respell it, and each word for a gap."""
+    """The slot that `predict` gives each level, the usual ways to respell it, and each word for a gap."""
     words = [*column.levels, *(word for level in column.levels for word in _respelt(level)), *sorted(NEVER_NUMBERS)]
     slots = as_slots(np.array([column.index.code(word) for word in words])).tolist()
     return {word: slot for word, slot in zip(words, slots, strict=True) if slot <= len(column.levels)}

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import is_classifier
 
-from inducer.algorithms.ensemble.median import _as_votes
+from inducer.algorithms.ensemble.median import whole_votes
 from inducer.algorithms.ensemble.votes import weighted_trees
 from inducer.algorithms.tree.nodes import Trees
 from inducer.errors import InputError
-from inducer.estimators.blend import _LEAST_CHANCE, Blend, Finish, Member
+from inducer.estimators.blend import LEAST_CHANCE, Blend, Finish, Member
 from inducer.estimators.c45 import C45Classifier
 from inducer.estimators.members import Ensemble
 from inducer.export import learners
@@ -46,7 +46,7 @@ def program_of(model: Any) -> Program:
         return Program(columns, outputs, None, [])
     merits = outputs
     if isinstance(model, Blend) and (finish := model.mixture_.finish).costs is not None:
-        merits = outputs @ -finish.costs - np.where(finish.prior > 0, 0, _NEVER)
+        merits = outputs @ (-1.0 * finish.costs) - np.where(finish.prior > 0, 0, _NEVER)
     return Program(columns, outputs, merits.argmax(), model.classes_.tolist())
 
 
@@ -118,7 +118,7 @@ def _adaboost(model: Any, X: Features) -> Value:
 
 def _median(model: Any, X: Features) -> Value:
     """The least answer at which the weight so far reaches half."""
-    answers, votes = join(_answers(model, X)), _as_votes(model.estimator_weights_).astype(np.float64)
+    answers, votes = join(_answers(model, X)), whole_votes(model.estimator_weights_).astype(np.float64)
     so_far = join(where(answers[at] >= answers, votes, 0).sum() for at in range(answers.width))
     return where(so_far >= votes.sum() / 2, answers * -1, -_NEVER).max() * -1
 
@@ -146,7 +146,7 @@ def _calibrated(outputs: Value, finish: Finish, classifies: bool) -> Value:
         return outputs
     if not classifies:
         return (outputs - prior) * sharpness + prior
-    odds = each("larger", outputs / np.maximum(prior, _LEAST_CHANCE), _LEAST_CHANCE)
+    odds = each("larger", outputs / np.maximum(prior, LEAST_CHANCE), LEAST_CHANCE)
     return shares(each("power", odds, sharpness) * prior)
 
 

@@ -17,8 +17,9 @@ def tree_text(model: Any, form: str) -> TreeText:
     """With the answers that `predict` gives, after any log scale, calibration and costs."""
     inner = model.mixture_.models if isinstance(model, Blend) else [model]
     if len(inner) > 1 or not isinstance(inner[0], SingleTree):
+        found = name_of(model if len(inner) > 1 else inner[0])
         raise InputError(
-            f"Only a single tree can be exported as {form}, and this model is {name_of(model if inner[1:] else inner[0])}. "
+            f"Only a single tree can be exported as {form}, and this model's learner is {found}. "
             "Fit one with --learner tree, c45 or id3."
         )
     text = inner[0]._text()

@@ -166,7 +166,7 @@ def _pick(place: Cell, literals: list[str]) -> Cell:
 
 
 def _cases(forks: list[Fork], answers: list[float], columns: list[Term]) -> Cell:
-    """The side that nests more deeply goes on in the same CASE, so nesting grows only with the logarithm of the size."""
+    """The side that nests more deeply goes on in the same CASE, so nesting grows as the logarithm of the size."""
     chains: dict[int, tuple[int, list[Cell]]] = {}  # each one's nesting, and its parts from last to first
 
     def chain(way: int) -> tuple[int, list[Cell]]:

@@ -20,12 +20,12 @@ _WHOLE = 1 << 30  # weights become whole numbers that add up to about this
 def median_of_answers(answers: Floats2, weights: Floats) -> Floats:
     """For answers[rows, members]: in each row, the least at which the weight so far reaches half."""
     order = np.argsort(answers, axis=1, kind="stable")
-    votes = np.cumsum(_as_votes(weights)[order], axis=1, dtype=np.int64)
+    votes = np.cumsum(whole_votes(weights)[order], axis=1, dtype=np.int64)
     rows = np.arange(len(answers))
     return answers[rows, order[rows, (2 * votes >= votes[:, -1:]).argmax(axis=1)]]
 
 
-def _as_votes(weights: Floats) -> Int32s:
+def whole_votes(weights: Floats) -> Int32s:
     return np.rint(weights / weights.sum() * _WHOLE).astype(np.int32)
 
 
@@ -33,7 +33,7 @@ class TreeMedian:
     """The same for single trees, straight from the table."""
 
     def __init__(self, trees: Trees, weights: Floats) -> None:
-        self._trees, self._votes, self._firsts = trees, _as_votes(weights), trees.starts[:-1, 0].copy()
+        self._trees, self._votes, self._firsts = trees, whole_votes(weights), trees.starts[:-1, 0].copy()
         is_leaf = trees.nodes["child"] <= 0
         # A level without a branch is answered by its test.
         answering = is_leaf | is_listed(trees.nodes)
