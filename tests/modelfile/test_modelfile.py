@@ -1,9 +1,9 @@
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
-import zipfile
 
 import numpy as np
 import pytest
@@ -20,6 +20,8 @@ from inducer.selection.apply import evaluate_table, predict_table
 from inducer.selection.job import run_job
 from inducer.selection.options import JobOptions
 from inducer.table import as_table
+from tests.modelfile.fuzz import members_of, slots, write_members
+from tests.modelfile.samples import FOLDER
 from tests.selection.tables import customers
 
 FRAME = customers(120)
@@ -42,17 +44,6 @@ def job_file():
     stream = io.BytesIO()
     write_model(stream, result.model)
     return stream.getvalue()
-
-
-def members_of(content):
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
-
-
-def write_members(path, members):
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
 
 
 def write_with_manifest(path, content, change):
@@ -147,6 +138,7 @@ def test_only_our_fitted_models_are_saved(model, words, path):
         (lambda m: m["model"]["state"].update(predict=1), "not part of a fitted model"),
         (lambda m: m["model"]["state"].pop("schema_"), "Cannot load"),
         (lambda m: m["model"]["state"].update(extra_={"type": "array", "number": 0}), "missing"),
+        (lambda m: m["model"]["state"].pop("classes_"), "do not suit its task"),
         (lambda m: m["card"]["fields"].update(prior=[]), "do not match"),
         (lambda m: m["conformal"]["fields"].update(classes=["yes"]), "do not match"),
         (lambda m: m["conformal"]["fields"].update(scores=[0.5]), "do not match"),
@@ -170,6 +162,34 @@ def test_an_array_header_is_checked_before_anything_is_allocated(descr, shape, w
         load(path)
 
 
+def test_a_false_number_of_columns_is_refused_before_anything_is_allocated(path):
+    def change(manifest):
+        manifest["model"]["state"]["schema_"]["fields"]["columns"]["fields"]["width"] = 2**30
+
+    write_with_manifest(path, (FOLDER / "svm-sparse.inducer").read_bytes(), change)
+    with pytest.raises(ModelFileError, match="more columns"):
+        load(path)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_disk_or_a_kill_while_writing_keeps_the_earlier_file(job_file, path):
+    path.write_bytes(job_file)
+    code = """
+import os, resource, signal, sys, inducer
+model = inducer.load(sys.argv[1])
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+try:
+    inducer.save(model, sys.argv[1])
+except OSError:
+    print(*os.listdir(os.path.dirname(sys.argv[1])), flush=True)
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)  # now the 501st byte kills
+inducer.save(model, sys.argv[1])
+"""
+    run = subprocess.run([sys.executable, "-B", "-c", code, path], capture_output=True, text=True)
+    assert (run.returncode, run.stdout, path.read_bytes()) == (-signal.SIGXFSZ, f"{path.name}\n", job_file)
+
+
 def test_a_false_unpacked_size_is_refused(job_file, path):
     size = job_file.rindex(b"PK\x01\x02") + 24
     path.write_bytes(job_file[:size] + (2**31).to_bytes(4, "little") + job_file[size + 4 :])
@@ -182,13 +202,6 @@ def test_every_truncation_is_refused(job_file, path):
         path.write_bytes(job_file[:length])
         with pytest.raises(ModelFileError):
             load(path)
-
-
-def slots(node):
-    """Every (container, key) in a JSON document."""
-    for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
-        yield node, key
-        yield from slots(node[key])
 
 
 @settings(max_examples=300)

@@ -15,6 +15,7 @@ from inducer._records import RECORDS
 from inducer.catalog import SAVED
 from inducer.errors import InputError, ModelFileError
 from inducer.modelfile.archive import is_plain
+from inducer.table.schema import Numbered
 
 # Attributes that hold notes on a model. The manifest keeps them beside it, under these keys.
 NOTES = {"card": "card_", "conformal": "conformal_"}
@@ -100,7 +101,7 @@ class Decoder:
     """Rebuilds values. Malformed input may raise anything; the caller reports it as a damaged file."""
 
     def __init__(self, read_array: Callable[[int], np.ndarray]) -> None:
-        self._read_array = read_array
+        self._read_array, self._n_bytes = read_array, 0
 
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -129,6 +130,7 @@ class Decoder:
 
     def _array(self, node: dict[str, Any]) -> np.ndarray:
         array = self._read_array(node["number"])
+        self._n_bytes += array.nbytes
         if not node.get("aligned"):
             return array
         # .npy keeps the fields' offsets but not the flag, without which Numba sees another type.
@@ -141,8 +143,17 @@ class Decoder:
             raise ModelFileError("it sets an attribute that is not part of a fitted model")
         model.__dict__ |= state
         if state:
-            model._check_state()  # Compiled kernels check no index, so nothing unchecked may leave here.
+            self._check(model, node["task"])
         return model
+
+    def _check(self, model: Any, task: str) -> None:
+        """Compiled kernels check no index, so nothing unchecked may leave here."""
+        if ("classes_" in vars(model)) != (task == "classification"):
+            raise ModelFileError("its classes do not suit its task")
+        columns = getattr(model.schema_, "columns", None)
+        if isinstance(columns, Numbered) and len(columns) > self._n_bytes:  # checking allocates for each column
+            raise ModelFileError("it claims more columns than it has numbers for")
+        model._check_state()
 
     def _named(self, nodes: dict[str, Any]) -> dict[str, Any]:
         return {name: self.decode(node) for name, node in nodes.items()}
