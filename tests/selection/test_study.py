@@ -121,6 +121,12 @@ def test_a_chosen_kernel_is_studied_alone_and_a_failure_is_listed(folds_made):
     assert "n_neighbors" in study.failed["knn"]
 
 
+def test_a_tiny_table_still_has_error_bands():
+    study = study_of({"a": np.sqrt(np.arange(14)), "y": np.arange(14) ** 1.5}, "knn")
+    assert study.n_folds == 5
+    assert study.sections[0].learning.spread(VALIDATION)[-1] > 0
+
+
 def test_too_few_rows_are_refused():
     with pytest.raises(InputError, match="at least 10"):
         study_of({"a": [1.5, 2, 3, 7], "y": list("ppqq")})

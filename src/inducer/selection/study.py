@@ -72,7 +72,7 @@ def run_study(
     prepared, rng = prepare(table, options), np.random.default_rng(options.seed)
     rows = _sample(prepared, most_rows, rng)
     data = prepared.data.take(rows)
-    folds = make_folds(prepared.units[rows], data.y if data.target.classes else None, options.time is not None, rng)
+    folds = _folds(data, prepared.units[rows], options.time is not None, rng)
     if len(data) < FEWEST_ROWS or len(folds[0].train) < 2:
         raise InputError(f"A study needs at least {FEWEST_ROWS} different rows, and there are too few. Add rows.")
     metric, plans = _metric(options, data), list(_plans(data, options))
@@ -109,6 +109,15 @@ def _sample(prepared: Prepared, most_rows: int | None, rng: np.random.Generator)
     return np.sort(balanced_order(np.arange(len(data)), data.y if data.target.classes else None, rng)[:most_rows])
 
 
+def _folds(data: Dataset, units: np.ndarray, in_time: bool, rng: np.random.Generator) -> list[Fold]:
+    """Those of `fit`, but leave-one-out becomes five folds, since a band needs a score from each."""
+    folds = make_folds(units, data.y if data.target.classes else None, in_time, rng)
+    if in_time or len(folds) <= 5 or len(folds[0].test) > 1:
+        return folds
+    tests = [np.concatenate([fold.test for fold in folds[first::5]]) for first in range(5)]
+    return [Fold(np.setdiff1d(np.arange(len(data)), test), test) for test in tests]
+
+
 def _metric(options: JobOptions, data: Dataset) -> Metric:
     if options.metric is None and data.target.classes:
         return METRICS["balanced_accuracy" if max(data.prior()) >= _DOMINANT else "accuracy"]
@@ -127,17 +136,14 @@ def _measure(metric: Metric, data: Dataset) -> Measure:
         predicted = answers.get(PREDICT, np.empty(0))
         return float(metric.function(Outcome(data.target, data.y[rows], predicted, shares, weights[rows], len(data))))
 
-    pooled = metric.name not in ("accuracy", "log_loss", "mse", "mae")
-    return Measure(metric.title, Score((method,), score, pooled), metric.higher_is_better)
+    return Measure(metric.title, Score((method,), score), metric.higher_is_better)
 
 
 def _baseline(metric: Metric, data: Dataset, folds: list[Fold]) -> float:
-    """Averaged over the folds as the learners' scores are, or under leave-one-out pooled."""
-    parts = [fold.test for fold in folds]
-    parts = parts if max(map(len, parts)) > 1 else [np.concatenate(parts)]
+    """Averaged over the folds as the learners' scores are."""
     scores = [
         metric.score(tested.outcome(*predict_prior(data.prior(), data.target, len(tested)), len(data)))
-        for tested in map(data.without_inputs().take, parts)
+        for tested in map(data.without_inputs().take, [fold.test for fold in folds])
     ]
     return float(np.ma.filled(np.ma.masked_invalid(scores).mean(), np.nan))
 
