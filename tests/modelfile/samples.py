@@ -84,7 +84,10 @@ def _recipe(task):
 def said_by(model, name):
     """JSON keeps every bit of a float."""
     X = rows_for(name)
-    return {"labels": model.predict(X).tolist() if is_classifier(model) else None, "answers": answers(model, X).tolist()}
+    return {
+        "labels": model.predict(X).tolist() if is_classifier(model) else None,
+        "answers": answers(model, X).tolist(),
+    }
 
 
 def write_samples(folder):
