@@ -8,7 +8,7 @@ from inducer.errors import InputError
 from inducer.estimators.base import Estimator
 from inducer.estimators.bayes_net import BayesNetClassifier
 from inducer.export.program import program_of
-from inducer.export.readable import tree_graph, tree_text
+from inducer.export.readable import models_in, tree_graph, tree_text
 from inducer.export.sql import write_sql
 from inducer.modelfile import estimator_in
 
@@ -48,9 +48,9 @@ def to_sql(model: Any, table: str = "data", keep: Sequence[str] | None = None) -
 
 def to_dot(model: Any) -> str:
     """A single tree, or the network of a `BayesNetClassifier`, for Graphviz."""
-    model = _fitted(model)
-    if isinstance(model, BayesNetClassifier):
-        return model.network_.to_dot()
+    first, *others = models_in(model := _fitted(model))
+    if isinstance(first, BayesNetClassifier) and not others:
+        return first.network_.to_dot()
     return tree_graph(tree_text(model, "DOT")).to_dot()
 
 

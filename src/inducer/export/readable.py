@@ -13,9 +13,13 @@ from inducer.estimators.tree_text import TreeText
 from inducer.export.program import name_of
 
 
+def models_in(model: Any) -> list[Any]:
+    return model.mixture_.models if isinstance(model, Blend) else [model]
+
+
 def tree_text(model: Any, form: str) -> TreeText:
     """With the answers that `predict` gives, after any log scale, calibration and costs."""
-    inner = model.mixture_.models if isinstance(model, Blend) else [model]
+    inner = models_in(model)
     if len(inner) > 1 or not isinstance(inner[0], SingleTree):
         found = name_of(model if len(inner) > 1 else inner[0])
         raise InputError(

@@ -49,7 +49,8 @@ def tree_sum(trees: Trees, columns: Columns, n_levels: Ints, n_outputs: int) -> 
 
 def blended_tree(tree: Trees, columns: Columns, n_levels: Ints) -> Value:
     """`blended_values`: at a gap, the children's answers in proportion to their training weights."""
-    counts, below = child_counts(tree).tolist(), {}
+    counts = child_counts(tree).tolist()
+    below: dict[int, Value] = {}
     for node in np.flatnonzero(counts)[::-1].tolist():
         _, first, test = tree.nodes[node].item()
         children, column = np.arange(first, first + counts[node]), test >> format_.COLUMN_SHIFT
@@ -97,8 +98,8 @@ def _forks(tree: Trees, n_levels: Ints, used: dict[int, int]) -> list[Fork]:
         forks.append(Fork(used[0], ways[0], ways[0]))
     last = len(forks) - 1
     return [
-        Fork(column, yes if yes < 0 else last - yes, no if no < 0 else last - no, *test)
-        for column, yes, no, *test in reversed(forks)
+        Fork(column, yes if yes < 0 else last - yes, no if no < 0 else last - no, slots, cut, gap_is_yes)
+        for column, yes, no, slots, cut, gap_is_yes in reversed(forks)
     ]
 
 
