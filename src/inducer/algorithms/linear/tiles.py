@@ -138,10 +138,12 @@ _add_wide_tile = add_tile if _WIDE == 8 else _tile_adder(_WIDE)
 @inline
 def dot_row(block: Floats2, row: int, vector: ConstFloats, length: int) -> float:
     """Over whole vectors, so both must be padded."""
-    sums = splat(0.0, 8)
-    for at in range(0, length, 8):
+    sums, long_sums, bulk = splat(0.0, 8), splat(0.0, 32), length // 64 * 64
+    for at in range(0, bulk, 32):  # four additions under way at once
+        long_sums = multiply_add(load(block, row * block.shape[1] + at, 32), load(vector, at, 32), long_sums)
+    for at in range(bulk, length, 8):
         sums = multiply_add(load(block, row * block.shape[1] + at, 8), load(vector, at, 8), sums)
-    return total(sums)
+    return total(sums) + total(long_sums) if bulk else total(sums)
 
 
 @inline
