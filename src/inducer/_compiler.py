@@ -15,12 +15,18 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 
+from inducer._clock import stopped_clock
+
 
 class LeanCompiler(Compiler):
     """Optimises each kernel once, and makes no machine code for functions that only kernels call.
 
     Numba would optimise a function twice and generate its code, and do it all again inside each caller.
     """
+
+    def compile_extra(self, function: Any) -> Any:
+        with stopped_clock():
+            return super().compile_extra(function)
 
     def define_pipelines(self) -> Any:
         kind = _LinkedLibrary if self.state.flags.no_cpython_wrapper else _KernelLibrary

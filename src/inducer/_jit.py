@@ -5,7 +5,6 @@ in small tree nodes. So they cannot allocate: callers pass every array.
 """
 
 import inspect
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -107,33 +106,6 @@ def on_compile(callback: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-def working_time() -> float:
-    """A clock in seconds that stands still while kernels are compiled or loaded, since that is paid only once."""
-    return _CLOCK.read()
-
-
-class _Clock:
-    def __init__(self) -> None:
-        self._state: tuple[float, float | None] = 0.0, None  # the time lost, and the reading while it is stopped
-
-    def read(self) -> float:
-        lost, stopped_at = self._state
-        return time.perf_counter() - lost if stopped_at is None else stopped_at
-
-    @contextmanager
-    def stopped(self) -> Iterator[None]:
-        """For the thread that holds the compiler's lock, which may stop it again inside."""
-        earlier, reading = self._state, self.read()
-        self._state = earlier[0], reading
-        try:
-            yield
-        finally:
-            self._state = (time.perf_counter() - reading, None) if earlier[1] is None else earlier
-
-
-_CLOCK = _Clock()
-
-
 class _Compiled:
     def __init__(self, function: Callable[..., Any], *, from_python: bool = False, inlined: bool = False) -> None:
         self.__wrapped__ = function
@@ -148,7 +120,7 @@ class _Compiled:
 
     @cached_property
     def dispatcher(self) -> Any:
-        with global_compiler_lock, _CLOCK.stopped():
+        with global_compiler_lock:
             if "dispatcher" not in vars(self):  # another thread may have got here first
                 vars(self)["dispatcher"] = self._compile()
             return vars(self)["dispatcher"]

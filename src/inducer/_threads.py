@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import joblib
 
-from inducer._jit import working_time
+from inducer._clock import working_time
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils._param_validation import StrOptions
 
+from inducer._clock import working_time
 from inducer._files import atomic_write
-from inducer._jit import Floats2, working_time
+from inducer._jit import Floats2
 from inducer._threads import thread_count
 from inducer.description import Description
 from inducer.errors import InputError

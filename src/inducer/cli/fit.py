@@ -4,11 +4,11 @@ import math
 import shlex
 from contextlib import ExitStack
 from pathlib import Path
-from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Context, Option
 
+from inducer._clock import working_time
 from inducer._files import atomic_write
 from inducer.cli import destination, terminal
 from inducer.cli.arguments import Data, Encoding, Header, Json, Positive, Separator, Sheet, Types, parse_params, read
@@ -96,26 +96,24 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Compare learners, test the best once, and save it with a report."""
-    started = perf_counter()
+    started = working_time()
     destination.check_folder(out, force, [data, test] if test else [data])
     table = read(data, separator, header, encoding, types, sheet=sheet, names=[target])
     sheet = sheet if test and test.suffix == data.suffix else None
     test_table = read(test, separator, header, encoding, types, sheet=sheet, names=table.columns) if test else None
-    with announce_compiling(), terminal.working("Fitting") as progress:
-        from inducer._jit import working_time
+    with announce_compiling(every_learner=not learners), terminal.working("Fitting") as progress:
         from inducer.report.page import render_report
         from inducer.selection.job import run_job
         from inducer.selection.options import JobOptions
 
-        spent = perf_counter() - started
         options = JobOptions(
             target, task, metric, positive, learners or (), parse_params(params), ignore or (),
             group=group, time=time, weight=weight, holdout=holdout, refit=refit, seed=seed, jobs=jobs,
             more_rows=more_rows, precision=precision, costs=_prices(costs or []), prefer=prefer, budget=budget,
             scheduler=scheduler, on_interrupt=acknowledge_interrupt,
         )  # fmt: skip
-        deadline = working_time() - spent + (budget or math.inf)
-        result = run_job(table, options, test_table, progress, spent)
+        deadline = started + (budget or math.inf)
+        result = run_job(table, options, test_table, progress, started)
         page = render_report(result, table, shlex.join(["inducer", *context.obj]), show_rows, deadline)
         folder = _write_results(result, page, out)
     if as_json:

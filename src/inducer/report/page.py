@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from inducer._jit import working_time
+from inducer._clock import working_time
 from inducer.description import Grid
 from inducer.drawing import tree_svg
 from inducer.report import figures, guarantees, reasons, wording

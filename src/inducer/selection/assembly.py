@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from inducer._jit import working_time
+from inducer._clock import working_time
 from inducer._threads import parallel_map, thread_count
 from inducer.estimators.base import Estimator
 from inducer.estimators.blend import BlendClassifier, BlendRegressor, Finish, Member, Mixture

@@ -12,7 +12,7 @@ from inducer.theory.bounds import holdout_bound
 
 DELTA = 0.05
 CONFIDENCE = 1 - DELTA
-_BLOCKS = 20
+_BLOCKS = 12
 
 
 @dataclass(frozen=True)

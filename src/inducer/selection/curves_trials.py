@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import _check_method_params
 
-from inducer._jit import working_time
+from inducer._clock import working_time
 from inducer.errors import InputError
 from inducer.estimators.base import Training, _table_of
 from inducer.estimators.members import is_ours

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from inducer._jit import working_time
+from inducer._clock import working_time
 from inducer.estimators.base import Estimator
 from inducer.estimators.blend import Finish
 from inducer.estimators.tree import SingleTree
@@ -54,20 +54,19 @@ def run_job(
     options: JobOptions,
     test: Table | None = None,
     progress: Progress = lambda *_: None,
-    spent: float = 0.0,
+    started: float | None = None,
 ) -> Result:
     """Learn `options.target` from `table`. If given, `test` is the holdout. Bad input raises InputError.
 
-    `spent` is the part of any budget that reading took.
+    `started` is the `working_time` from which a budget counts, if not from now.
     """
-    started, options = working_time() - spent, resolve_names(table, options)
+    started, options = working_time() if started is None else started, resolve_names(table, options)
     return run_prepared(prepare(table, options), options, test, progress, started)
 
 
 def run_prepared(
     prepared: Prepared, options: JobOptions, test: Table | None, progress: Progress, started: float
 ) -> Result:
-    """`started` is the `working_time` from which a budget counts."""
     rng = np.random.default_rng(options.seed)
     split = split_rows(prepared, options, rng) if test is None else use_test_file(prepared, test, options)
     contest = _compete(split, prepared.schema, options, rng, progress, started)

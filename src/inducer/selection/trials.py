@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from inducer._jit import working_time
+from inducer._clock import working_time
 from inducer.catalog import CATALOG
 from inducer.estimators.base import Estimator
 from inducer.estimators.blend import LogScale

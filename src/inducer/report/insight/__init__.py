@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inducer._jit import working_time
+from inducer._clock import working_time
 from inducer.report.insight.effects import Effect, effects_of
 from inducer.report.insight.importance import Importance, importance_of
 from inducer.report.insight.mistakes import Mistake, worst_mistakes

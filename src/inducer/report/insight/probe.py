@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from inducer._jit import working_time
+from inducer._clock import working_time
 from inducer.errors import InputError
 from inducer.estimators.base import Estimator
 from inducer.selection.dataset import Dataset, predict_with
