@@ -49,6 +49,9 @@ if TYPE_CHECKING:
     from inducer.guarantees.tandem import tandem_bound as tandem_bound
     from inducer.modelfile import load as load
     from inducer.modelfile import save as save
+    from inducer.selection.curves import cross_validate as cross_validate
+    from inducer.selection.curves import learning_curve as learning_curve
+    from inducer.selection.curves import validation_curve as validation_curve
     from inducer.selection.outlook import more_rows as more_rows
     from inducer.table import Table as Table
     from inducer.table import read_table as read_table
@@ -87,6 +90,7 @@ _EXPORTS = {
     "guarantees.rows": ["NoGuarantee"],
     "guarantees.tandem": ["tandem_bound"],
     "modelfile": ["load", "save"],
+    "selection.curves": ["cross_validate", "learning_curve", "validation_curve"],
     "selection.outlook": ["more_rows"],
     "table": ["Table", "read_table"],
 }
@@ -96,6 +100,8 @@ __all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("inducer.plot")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'inducer' has no attribute {name!r}")
     return getattr(import_module(f"inducer.{_MODULE_OF[name]}"), name)
