@@ -4,7 +4,7 @@ import ast
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -38,6 +38,22 @@ Separator = Annotated[str | None, Option(metavar="CHAR", help="A character, tab,
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether line 1 holds names. Default: detected.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding. Default: detected.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, by name or number. Default: the first.")]
+Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Where to write. Default: a new inducer-results folder.")]
+Force = Annotated[bool, Option("--force", help="Replace the results that DIR already holds.")]
+Params = Annotated[
+    list[str] | None, Option("--set", metavar="PARAM=VALUE", help="Fix it in every learner that has it. Repeatable.")
+]
+Task = Annotated[
+    Literal["classification", "regression"] | None,
+    Option(metavar="KIND", help="classification or regression. Default: guessed from the target."),
+]
+Ignore = Annotated[list[str] | None, Option(metavar="COL", help="Do not learn from this column. Repeatable.")]
+Group = Annotated[str | None, Option(metavar="COL", help="Keep rows that share this value on one side of each split.")]
+Time = Annotated[str | None, Option(metavar="COL", help="Learn from earlier rows and test on later ones.")]
+Weight = Annotated[str | None, Option(metavar="COL", help="How much each row counts.")]
+Seed = Annotated[int, Option(metavar="N", help="Fixes the splits and the learners' random draws.")]
+Jobs = Annotated[int, Option(metavar="N", show_default=False, help="How many cores to use. Default: all.")]
 
 _CONSTANTS = {"none": None, "null": None, "true": True, "false": False}
 

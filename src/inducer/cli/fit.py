@@ -11,7 +11,29 @@ from typer import Context, Option
 from inducer._clock import working_time
 from inducer._files import atomic_write
 from inducer.cli import destination, terminal
-from inducer.cli.arguments import Data, Encoding, Header, Json, Positive, Separator, Sheet, Types, parse_params, read
+from inducer.cli.arguments import (
+    Data,
+    Encoding,
+    Force,
+    Group,
+    Header,
+    Ignore,
+    Jobs,
+    Json,
+    Out,
+    Params,
+    Positive,
+    Seed,
+    Separator,
+    Sheet,
+    Target,
+    Task,
+    Time,
+    Types,
+    Weight,
+    parse_params,
+    read,
+)
 from inducer.cli.compiling import announce_compiling
 from inducer.cli.interrupts import acknowledge_interrupt
 from inducer.errors import InputError
@@ -19,24 +41,10 @@ from inducer.errors import InputError
 if TYPE_CHECKING:
     from inducer.selection.result import Result
 
-_Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
-_Out = Annotated[Path | None, Option(metavar="DIR", help="Where to write. Default: a new inducer-results folder.")]
-_Force = Annotated[bool, Option("--force", help="Replace the results that DIR already holds.")]
 _Learners = Annotated[
     list[str] | None, Option("--learner", metavar="NAME", help="Try only this, such as tree or forest. Repeatable.")
 ]
-_Params = Annotated[
-    list[str] | None, Option("--set", metavar="PARAM=VALUE", help="Fix it in every learner that has it. Repeatable.")
-]
-_Task = Annotated[
-    Literal["classification", "regression"] | None,
-    Option(metavar="KIND", help="classification or regression. Default: guessed from the target."),
-]
 _Metric = Annotated[str | None, Option(metavar="NAME", help="What picks the winner. Default: log_loss or rmse.")]
-_Ignore = Annotated[list[str] | None, Option(metavar="COL", help="Do not learn from this column. Repeatable.")]
-_Group = Annotated[str | None, Option(metavar="COL", help="Keep rows that share this value on one side of each split.")]
-_Time = Annotated[str | None, Option(metavar="COL", help="Learn from earlier rows and test on later ones.")]
-_Weight = Annotated[str | None, Option(metavar="COL", help="How much each row counts.")]
 _Test = Annotated[Path | None, Option(metavar="FILE", help="Learn from all of DATA and use this file as the holdout.")]
 _Holdout = Annotated[
     float | None, Option(metavar="FRACTION", help="The share set aside. Default: 0.2, or 0 under 100 rows.")
@@ -57,25 +65,23 @@ _Prefer = Annotated[
 _Budget = Annotated[float | None, Option(metavar="SECONDS", help="Finish in this time, with the best model so far.")]
 _Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the search on this Dask cluster.")]
 _ShowRows = Annotated[bool, Option("--show-rows", help="Put the values of the worst mistakes' rows in the report.")]
-_Seed = Annotated[int, Option(metavar="N", help="Fixes the splits and the learners' random draws.")]
-_Jobs = Annotated[int, Option(metavar="N", show_default=False, help="How many cores to use. Default: all.")]
 
 
 def fit(
     context: Context,
     data: Data,
-    target: _Target,
-    out: _Out = None,
-    force: _Force = False,
+    target: Target,
+    out: Out = None,
+    force: Force = False,
     learners: _Learners = None,
-    params: _Params = None,
-    task: _Task = None,
+    params: Params = None,
+    task: Task = None,
     metric: _Metric = None,
-    ignore: _Ignore = None,
+    ignore: Ignore = None,
     types: Types = None,
-    group: _Group = None,
-    time: _Time = None,
-    weight: _Weight = None,
+    group: Group = None,
+    time: Time = None,
+    weight: Weight = None,
     positive: Positive = None,
     costs: _Costs = None,
     prefer: _Prefer = "accurate",
@@ -87,8 +93,8 @@ def fit(
     more_rows: _MoreRows = False,
     precision: _Precision = None,
     show_rows: _ShowRows = False,
-    seed: _Seed = 0,
-    jobs: _Jobs = -1,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
     separator: Separator = None,
     header: Header = None,
     encoding: Encoding = None,

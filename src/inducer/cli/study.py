@@ -9,10 +9,31 @@ from typer import Context, Option
 
 from inducer._files import atomic_write
 from inducer.cli import destination, terminal
-from inducer.cli.arguments import Data, Encoding, Header, Json, Positive, Separator, Sheet, Types, parse_params, read
+from inducer.cli.arguments import (
+    Data,
+    Encoding,
+    Force,
+    Group,
+    Header,
+    Ignore,
+    Jobs,
+    Json,
+    Out,
+    Params,
+    Positive,
+    Seed,
+    Separator,
+    Sheet,
+    Target,
+    Task,
+    Time,
+    Types,
+    Weight,
+    parse_params,
+    read,
+)
 from inducer.cli.compiling import announce_compiling
 from inducer.cli.csv_output import write_csv
-from inducer.cli.fit import _Force, _Group, _Ignore, _Jobs, _Out, _Params, _Seed, _Target, _Task, _Time, _Weight
 from inducer.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,22 +54,22 @@ _Rows = Annotated[int | None, Option(metavar="N", help="Study a sample of at mos
 def study(
     context: Context,
     data: Data,
-    target: _Target,
-    out: _Out = None,
-    force: _Force = False,
+    target: Target,
+    out: Out = None,
+    force: Force = False,
     learners: _Learners = None,
-    params: _Params = None,
+    params: Params = None,
     rows: _Rows = None,
-    task: _Task = None,
+    task: Task = None,
     metric: _Metric = None,
-    ignore: _Ignore = None,
+    ignore: Ignore = None,
     types: Types = None,
-    group: _Group = None,
-    time: _Time = None,
-    weight: _Weight = None,
+    group: Group = None,
+    time: Time = None,
+    weight: Weight = None,
     positive: Positive = None,
-    seed: _Seed = 0,
-    jobs: _Jobs = -1,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
     separator: Separator = None,
     header: Header = None,
     encoding: Encoding = None,

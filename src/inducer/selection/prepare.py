@@ -57,13 +57,13 @@ def prepare_rows(
     data: Dataset, n_read: int, keys: np.ndarray | None, options: JobOptions, task_reason: str
 ) -> Prepared:
     """`keys` are each row's time or group, if the options name either."""
+    if np.ptp(data.y) == 0:
+        raise InputError("The target has only one class or value, so there is nothing to learn. Add other rows.")
     if not (data.X.columns and (schema := Schema.learn(data.X)).n_features):
         raise InputError(
             f"No column is left to learn '{options.target}' from: the others, if any, are ignored, ids or constants. "
             "`inducer inspect` shows how each was read, and --type COL=KIND changes that."
         )
-    if np.ptp(data.y) == 0:
-        raise InputError("The target has only one class or value, so there is nothing to learn. Add other rows.")
     data = replace(data, target=with_costs(data.target.with_positive(options.positive, data.y), options.costs))
     compared, ids = ([data.X[name] for name in names] for names in identity_columns(schema))
     ignored_time = [keys] if keys is not None and options.time and options.time not in data.X else []
