@@ -45,7 +45,8 @@ def test_is_exported(cls):
 @pytest.mark.parametrize(("name", "task", "cls"), ENTRIES)
 def test_the_settings_that_are_compared_learn(name, task, cls):
     for settings in CATALOG[name].settings:
-        model = quick(cls).set_params(**settings)
+        assert settings.keys() <= {key for each in CATALOG[name].estimators.values() for key in each().get_params()}
+        model = quick(cls, **settings)
         assert model.fit(*mixed_table(cls, 400)).score(*mixed_table(cls, seed=1)) > 0.5, settings
 
 
