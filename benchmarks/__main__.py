@@ -8,7 +8,10 @@ from importlib.metadata import distributions
 
 from benchmarks.measure import Options
 
-FAMILIES = "trees adaboost boosting defaults linear neural neighbors svm naive_bayes networks reading curves auto".split()  # noqa: SIM905
+FAMILIES = (
+    *("trees", "adaboost", "boosting", "defaults", "linear", "neural", "neighbors", "svm", "naive_bayes"),
+    *("networks", "reading", "curves", "auto"),
+)
 PACKAGES = {
     "numba",
     "numpy",

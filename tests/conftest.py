@@ -1,6 +1,7 @@
 """Settings and fixtures for the whole suite."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,12 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # The same examples on every run, and no deadline, because a first call may compile kernels.
 settings.register_profile("inducer", derandomize=True, deadline=None, database=None)
 settings.load_profile("inducer")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _hear_ctrl_c():
+    """A background job inherits "ignore", and several tests press it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

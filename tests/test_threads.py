@@ -5,11 +5,14 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import pytest
+from threadpoolctl import threadpool_info
 
 from inducer._threads import checkpoint, parallel_map, thread_count
+from inducer.algorithms.blas import one_blas_thread
 
 
 @pytest.mark.parametrize("n_threads", [1, 2, 50])
@@ -94,3 +97,17 @@ except KeyboardInterrupt:
             assert child.communicate(timeout=120)[0] == "interrupted []\n"
         finally:
             child.kill()
+
+
+def test_any_thread_can_hold_blas_to_one_thread():
+    def counts():
+        return [library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"]
+
+    def held():
+        with one_blas_thread():
+            return counts()
+
+    before = counts()
+    with ThreadPoolExecutor(1) as pool:
+        assert set(held()) == set(pool.submit(held).result()) == set(held()) == {1}
+    assert counts() == before

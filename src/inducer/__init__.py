@@ -40,6 +40,10 @@ if TYPE_CHECKING:
     from inducer.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
     from inducer.estimators.tree import ID3Classifier as ID3Classifier
     from inducer.explanations import explain as explain
+    from inducer.export import to_dot as to_dot
+    from inducer.export import to_onnx as to_onnx
+    from inducer.export import to_rules as to_rules
+    from inducer.export import to_sql as to_sql
     from inducer.guarantees.certificate import certify as certify
     from inducer.guarantees.conformal import calibrate as calibrate
     from inducer.guarantees.conformal import predict_interval as predict_interval
@@ -84,6 +88,7 @@ _EXPORTS = {
     "estimators.svm_mercer": ["check_mercer"],
     "estimators.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor", "ID3Classifier"],
     "explanations": ["explain"],
+    "export": ["to_dot", "to_onnx", "to_rules", "to_sql"],
     "guarantees.certificate": ["certify"],
     "guarantees.conformal": ["calibrate", "predict_interval", "predict_set"],
     "guarantees.occam": ["occam_bound"],

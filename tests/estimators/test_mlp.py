@@ -1,7 +1,6 @@
 """Multilayer perceptrons as their users meet them."""
 
 import _thread
-import signal
 import threading
 import tracemalloc
 
@@ -240,9 +239,7 @@ def test_words_and_numbers_are_learned_together():
 
 
 @pytest.mark.parametrize("solver", ["adam", "annealing"])
-def test_ctrl_c_ends_a_fit_that_would_take_hours(solver, request):
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
+def test_ctrl_c_ends_a_fit_that_would_take_hours(solver):
     X, y = make_classification(5000, random_state=0)
     model = MLPClassifier((64, 64), solver=solver, max_iter=1, n_iter_no_change=10**9).fit(X, y)
     threading.Timer(0.1, _thread.interrupt_main).start()

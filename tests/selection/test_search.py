@@ -145,10 +145,7 @@ def test_a_candidate_that_the_budget_cuts_off_is_not_ranked(trial_clock, budget,
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_ctrl_c_keeps_the_best_finished_model(jobs, request):
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
-
+def test_ctrl_c_keeps_the_best_finished_model(jobs):
     def press_after(n_trials):
         return lambda _, done, __: done == n_trials and signal.raise_signal(signal.SIGINT)
 

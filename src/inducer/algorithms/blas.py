@@ -10,7 +10,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 _SYMBOLS = {types.float32: "sgemm", types.float64: "dgemm"}
 for _name in _SYMBOLS.values():  # by name, since a cached kernel cannot hold an address
@@ -70,6 +70,7 @@ def one_blas_thread() -> Iterator[None]:
     """
     with _lock:
         _holders.append(_holders[0] if _holders else _libraries().limit(limits=1))
+        OpenBLASController.clear_controlling_thread()  # or threadpoolctl would ignore every other thread from now on
     try:
         yield
     finally:
@@ -77,3 +78,4 @@ def one_blas_thread() -> Iterator[None]:
             limit = _holders.pop()
             if not _holders:
                 limit.restore_original_limits()
+                OpenBLASController.clear_controlling_thread()

@@ -8,6 +8,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 
 from inducer.cli.interrupts import InsistentInterrupts
 from inducer.errors import InputError
@@ -25,6 +26,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             status = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except KeyboardInterrupt:
+        if arguments is None:  # This is the process's own command. A thread that is compiling must not hold it up.
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(INTERRUPTED)
         return INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains as it flushes at exit.
@@ -47,6 +52,8 @@ def _run(arguments: list[str]) -> int:
     except TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "inducer")
         terminal.error(f"{error.format_message()} See `{command} --help`.")
+    except MemoryError:
+        terminal.error("There is not enough memory. Use fewer rows or columns (--ignore), or a smaller model.")
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -290,6 +290,7 @@ class Incremental(Estimator):
 
 
 class Classifier(ClassifierMixin, Estimator):
+    _most_classes: ClassVar[int] = 10_000
     classes_: NDArray[Any]
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -318,6 +319,11 @@ class Classifier(ClassifierMixin, Estimator):
             targets = encode_known_labels(y, self.classes_, "y")
         else:
             self.classes_, targets = encode_labels(y)
+        if len(self.classes_) > self._most_classes:
+            raise InputError(
+                f"y has {len(self.classes_):,} classes, and {type(self).__name__} takes {self._most_classes:,}. Merge "
+                "rare ones, or use a regressor if they are amounts."
+            )
         class_weight = getattr(self, "class_weight", None)
         if class_weight is not None:
             labels = targets.astype(np.int64)

@@ -29,6 +29,7 @@ class SVC(Classifier, SupportVectors):
     """
 
     _title = "Support vector classifier"
+    _most_classes = 1000  # each pair has a machine
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **SVM_CONSTRAINTS,
         **CLASS_WEIGHT_CONSTRAINTS,

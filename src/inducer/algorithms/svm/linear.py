@@ -44,7 +44,7 @@ def _by_newton(X: Points, problem: Problem, limits: Limits, start: Solution | No
         if converged := bool(exact and 2 * np.abs(moved).max() <= 0.8 * limits.tol * state.sigma):
             break
         if exact or state.decrement < 0.01 * (moved @ moved) / state.sigma:
-            state.move_anchor()
+            state.move_anchor(limits.tol)
         else:
             state.step(gradient)
     return Solution(state.beta, problem.targets - X @ state.w, state.b, n_steps, converged, state.w)
@@ -65,8 +65,10 @@ class _State:
     def gradient(self) -> Floats:
         return np.append(self.w - self.beta @ self.X, -self.beta.sum())
 
-    def move_anchor(self) -> None:
-        self.anchor, self.sigma = self.beta.copy(), min(self.sigma * _GROWTH, 1e100)
+    def move_anchor(self, tol: float) -> None:
+        """Sigma magnifies the rounding in beta, so it stops growing before that could hide a violation of `tol`."""
+        steepest = min(tol / (1e-14 * self.reach * (float(np.abs(self.problem.targets).max()) or 1.0)), 1e100)
+        self.anchor, self.sigma = self.beta.copy(), max(self.sigma, min(self.sigma * _GROWTH, steepest))
         self._aim()
 
     def step(self, gradient: Floats) -> None:
