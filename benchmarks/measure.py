@@ -144,7 +144,7 @@ def time_in_turn(
         for entrant, taken in zip(entrants, times, strict=True):
             if entrant is entrants[0] or min(taken, default=0) <= behind:
                 taken.append(_seconds(task, entrant, calls))
-        if time.perf_counter() > end:
+        if time.perf_counter() > end and (turn or time.perf_counter() > end + 3):  # A first turn may have compiled.
             break
     for entrant, taken in zip(entrants, times, strict=True):
         entrant.figures[work] = median_low(taken)

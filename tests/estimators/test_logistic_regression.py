@@ -132,3 +132,14 @@ def test_raw_text_is_learned(shared_data):
     messages = read_table(shared_data / "text" / "SMSSpamCollection")
     X, y = messages.drop("1"), messages["1"]
     assert LogisticRegression(C=100).fit(X[:4000], y[:4000]).score(X[4000:], y[4000:]) > 0.975
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_a_very_wide_table_is_solved_among_its_rows(n_classes, fit_intercept):
+    random = np.random.default_rng(0)
+    X, y, weights = random.normal(1, 1, (40, 600)), np.arange(40) % n_classes, random.uniform(1, 2, 40)
+    X[1], X[:, 0] = X[0], 3
+    settings = {"C": 0.1, "fit_intercept": fit_intercept, "tol": 1e-10, "max_iter": 10_000}
+    peer = linear_model.LogisticRegression(solver="newton-cg", **settings).fit(X, y, weights)
+    assert_allclose(LogisticRegression(scale=False, **settings).fit(X, y, weights).coef_, peer.coef_, atol=1e-6)

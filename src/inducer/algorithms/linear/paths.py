@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpotrf
 
 from inducer._jit import Floats, Floats2
 from inducer.algorithms.linear.descent import Quadratic, descend_hessian
@@ -11,7 +13,14 @@ from inducer.algorithms.linear.direct import solve_directly
 from inducer.algorithms.linear.losses import LOGISTIC, SOFTMAX, SQUARED, Loss
 from inducer.algorithms.linear.problem import Effort, Problem, Solution
 from inducer.algorithms.linear.proximal import ProximalNewton
-from inducer.algorithms.linear.ridge import Spectrum, centred_products, conjugate_gradients, from_scaled, solve_wide
+from inducer.algorithms.linear.ridge import (
+    Spectrum,
+    centred_products,
+    conjugate_gradients,
+    from_scaled,
+    row_products,
+    solve_wide,
+)
 from inducer.algorithms.linear.smooth import Descent, minimise_smooth
 
 Values = Sequence[float] | Floats
@@ -56,7 +65,12 @@ def logistic_path(
 ) -> Iterator[Solution]:
     """A strength is 1 / C. Two classes have one score, which is the second's log odds."""
     loss = Loss(problem, labels, LOGISTIC) if n_classes == 2 else Loss(problem, labels, SOFTMAX, n_classes)
-    path = _proximal_path(loss, strengths, l1_ratio, effort) if l1_ratio else _smooth_path(loss, strengths, effort)
+    if l1_ratio:
+        path = _proximal_path(loss, strengths, l1_ratio, effort)
+    elif not problem.is_sparse and problem.X.shape[1] >= max(3 * len(labels), 500) and min(strengths) > 0:
+        path = _path_among_rows(loss, labels, strengths, effort)
+    else:
+        path = _smooth_path(loss, strengths, effort)
     for descent in path:
         point = descent.point.copy()
         if n_classes > 2 and not l1_ratio:  # adding to every class's score changes nothing but the penalty
@@ -105,6 +119,28 @@ def _smooth_path(loss: Loss, strengths: Values, effort: Effort) -> Iterator[Desc
     for strength in strengths:
         yield (descent := minimise(loss, float(strength), point, effort))
         point = descent.point
+
+
+def _path_among_rows(loss: Loss, labels: Floats, strengths: Values, effort: Effort) -> Iterator[Descent]:
+    """An L2 answer is a mixture of the rows, so a wide table is solved in their span and only finished as it is."""
+    problem, n_rows = loss.problem, len(labels)
+    centred, products = row_products(problem._replace(weights=np.ones(n_rows)))
+    products[np.diag_indices(n_rows)] += 1e-10 * products.diagonal().mean()
+    factor, failed = dpotrf(products.T, lower=1, overwrite_a=1)
+    if failed:
+        yield from _smooth_path(loss, strengths, effort)
+        return
+    # The rows' own metric already suits the penalty, so all coordinates are told to be alike.
+    spread = np.full(n_rows, np.sqrt(np.mean(factor**2)))
+    span = problem._replace(
+        X=np.ascontiguousarray(factor), centre=np.zeros(n_rows), spread=spread, scale=np.ones(n_rows)
+    )
+    smaller = _smooth_path(Loss(span, labels, loss.kind, loss.n_outputs), strengths, effort)
+    for strength, descent in zip(strengths, smaller, strict=True):
+        mixture = solve_triangular(factor, descent.point[:-1], trans="T", lower=True, check_finite=False)
+        start = np.vstack([(mixture.T @ centred / problem.scale**2).T, descent.point[-1]])
+        finished = minimise_smooth(loss, float(strength), start, effort)
+        yield finished._replace(n_iter=max(descent.n_iter, finished.n_iter))
 
 
 def _proximal_path(loss: Loss, strengths: Values, l1_ratio: float, effort: Effort) -> Iterator[Descent]:

@@ -32,7 +32,7 @@ def from_scaled(problem: Problem, scaled: Floats2, means: Floats) -> Solution:
     return Solution(weights, means - weights @ problem.centre)
 
 
-def _row_products(problem: Problem) -> tuple[Floats2, Floats2]:
+def row_products(problem: Problem) -> tuple[Floats2, Floats2]:
     """X - centre, and Z @ Z.T for Z = sqrt(weights) * (X - centre) / scale."""
     centred, roots = as_array(problem.X) - problem.centre, np.sqrt(problem.weights)
     upper = gram(centred.T, centred.T[:, :0], np.zeros(len(roots)), problem.scale**-2.0, problem.n_threads)
@@ -41,7 +41,7 @@ def _row_products(problem: Problem) -> tuple[Floats2, Floats2]:
 
 def solve_wide(problem: Problem, targets: Floats2, alpha: float) -> Solution:
     """Through the products of the rows, which are fewer than the columns; by the SVD if those lose too many digits."""
-    (centred, products), roots = _row_products(problem), np.sqrt(problem.weights)[:, None]
+    (centred, products), roots = row_products(problem), np.sqrt(problem.weights)[:, None]
     means = problem.mean_of(targets)
     if problem.has_intercept:  # centring leaves a direction empty, and the targets have no part in it
         products += roots * (roots.T * (products.diagonal().mean() / problem.weights.sum()))
@@ -64,7 +64,7 @@ class Spectrum:
             products, crossed, self._means = centred_products(problem, targets)
             self.values, self._vectors = _positive_part(products)
         else:
-            (centred, products), self._means = _row_products(problem), problem.mean_of(targets)
+            (centred, products), self._means = row_products(problem), problem.mean_of(targets)
             self.values, vectors = _positive_part(products)
             centred /= problem.scale
             self._vectors = centred.T @ (vectors * np.sqrt(problem.weights)[:, None] / np.sqrt(self.values))
