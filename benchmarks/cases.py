@@ -116,6 +116,8 @@ TABLES: dict[str, Callable[[], tuple[Any, Any]]] = {
     "spam": partial(public, "DAAG", "spam7", "yesno", classify=True, numbers=True),
     "diamonds": partial(public, "ggplot2", "diamonds", "price"),
     "flights": late_flights,
+    "earners": partial(public, "AER", "CPSSW8", "earnings"),
+    "movies": partial(public, "ggplot2movies", "movies", "rating", "title mpaa budget"),
 }
 
 

@@ -179,9 +179,12 @@ def search_sentences(result: Result) -> list[str]:
     sentences = [f"{one.learner} ({format_params(one.params)}) failed: {one.reason}" for one in comparison.failed]
     ranked = {entry.learner for entry in comparison.leaderboard}
     for one in comparison.skipped:
-        if one.learner not in ranked or comparison.stopped_by:
-            reasons.setdefault(one.reason.partition(", with a loss")[0], []).append(one.learner)
+        if one.learner not in ranked:
+            gist = "too slow at this size, unless named by --learner" if one.reason.startswith("too slow") else None
+            reasons.setdefault(gist or one.reason.partition(", with a loss")[0], []).append(one.learner)
     sentences += [f"Not ranked, {', '.join(dict.fromkeys(names))}: {reason}." for reason, names in reasons.items()]
+    if comparison.stopped_by:
+        sentences.append(f"The search was cut short by {comparison.stopped_by}. More time may find a better model.")
     if (simplest := comparison.simplest) != comparison.chosen:
         name, behind = comparison.metric.name, abs(simplest.score - comparison.leaderboard[0].score)
         near = behind <= comparison.leaderboard[0].std_error

@@ -69,7 +69,7 @@ def run_prepared(
 ) -> Result:
     rng = np.random.default_rng(options.seed)
     split = split_rows(prepared, options, rng) if test is None else use_test_file(prepared, test, options)
-    contest = _compete(split, prepared.schema, options, rng, progress, started)
+    contest = _compete(split, options, rng, progress, started)
     searched, ranking = contest.searched, contest.ranking
     model = tested = assemble(ranking.pick, split.train, searched.folds, options.jobs, contest.deadline)
     trial = _try_out(model, ranking, split, options, rng)
@@ -96,9 +96,9 @@ def run_prepared(
 
 
 def _compete(
-    split: Split, schema: Schema, options: JobOptions, rng: np.random.Generator, progress: Progress, started: float
+    split: Split, options: JobOptions, rng: np.random.Generator, progress: Progress, started: float
 ) -> _Contest:
-    train, goal = split.train, set_goal(split.train, options)
+    train, goal, schema = split.train, set_goal(split.train, options), Schema.learn(split.train.X)
     n_classes, n_features = len(train.target.classes), schema.n_features - schema.n_words + schema.n_words // 10
     row_cells = max(n_features, 1) * (n_classes if n_classes > 2 else 1)  # Most cells of a word are zero, and cheap.
     folds = make_folds(split.units, train.y if n_classes else None, options.time is not None, rng, row_cells)
