@@ -214,3 +214,10 @@ def test_a_column_named_after_one_of_its_values_is_found(inducer, fit):
     result = fit("--json", data="t.csv", target="spam").json
     assert (result["rows"]["read"], result["classes"]) == (20, ["ham", "spam"])
     assert [row["prediction"] for row in inducer("predict", MODEL, "t.csv").rows] == ["spam", "ham"] * 10
+
+
+def test_after_a_warmup_no_learner_is_left_to_compile(inducer, frame):
+    assert inducer("warmup").status == 0
+    for target in ("churn", "spend"):
+        run = inducer("fit", "data.csv", "--target", target, "--out", target)
+        assert (run.status, "Compiling" in run.err) == (0, False), run.err

@@ -16,12 +16,13 @@ _N_ROWS = 150
 
 def warm_up(learners: Iterable[str]) -> None:
     """A path that only large or unusual tables take is still compiled when it is first needed."""
+    table = _table()
     for learner in learners:
         for target, task in ("x0", "classification"), ("x1", "classification"), ("x2", "regression"):
             if task in CATALOG[learner].estimators:
                 with warnings.catch_warnings(action="ignore"):
-                    table = _table()
-                    predict_table(run_job(table, JobOptions(target, learners=[learner], jobs=1)).model, table)
+                    model = run_job(table, JobOptions(target, learners=[learner], jobs=1)).model
+                predict_table(model, table.drop(target))
 
 
 def _table() -> Table:
