@@ -23,7 +23,7 @@ def to_onnx(model: Any) -> bytes:
     """
     program = program_of(model := _fitted(model))
     if find_spec("onnx") is None:
-        raise InputError("Exporting to ONNX needs another package. Install it with: pip install 'inducer[onnx]'")
+        raise InputError("Exporting to ONNX needs another package. Install it with: pip install onnx")
     from inducer.export.onnx_graph import write_onnx
 
     schema = model.schema_

@@ -20,7 +20,7 @@ from inducer.guarantees.training import ASSUMES, TrainingBound
 from inducer.selection import findings
 from inducer.selection.assembly import affordable, assemble
 from inducer.selection.assessment import DELTA, assess, baseline_outcome, calibrate_on, class_intervals
-from inducer.selection.candidates import Omission, list_candidates
+from inducer.selection.candidates import Candidate, Omission, list_candidates
 from inducer.selection.card import ModelCard
 from inducer.selection.dataset import Dataset, predict_with
 from inducer.selection.findings import Finding
@@ -47,6 +47,7 @@ class _Contest:
     searched: Search
     ranking: Ranking
     deadline: float | None  # For the final fits.
+    all_rounder: Candidate | None
 
 
 def run_job(
@@ -111,7 +112,9 @@ def _compete(
     searched.skipped += [Omission(one.learner, one.params, "no time was left to fit it to all rows") for one in late]
     searched.skipped += unsuited
     ranking = Judge(train, searched.rows, blocks_of(searched.folds, split.units), goal, options).rank(runs)
-    return _Contest(goal, searched, ranking, deadline)
+    return _Contest(
+        goal, searched, ranking, deadline, next((one for one in candidates if one.learner == "boosting"), None)
+    )
 
 
 def _comparison(contest: _Contest, train: Dataset) -> Comparison:
@@ -203,7 +206,10 @@ def _doubts(contest: _Contest, split: Split, rng: np.random.Generator) -> list[F
     """What should change how the scores are read."""
     train, searched, ranking = split.train, contest.searched, contest.ranking
     found = no_signal(ranking.outcome, split.units[searched.rows])
-    found = found or leaks(train, searched.folds, ranking.best_single.candidate, contest.goal.metric, rng)
+    # The winner may be any learner that can copy a leak, and be poor at the other columns.
+    found = found or leaks(
+        train, searched.folds, contest.all_rounder or ranking.best_single.candidate, contest.goal.metric, rng
+    )
     if contest.goal.imbalanced:
         found += findings.imbalance(
             train.target, train.prior(), contest.goal.metric.title, contest.goal.tunes_threshold

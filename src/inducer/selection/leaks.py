@@ -20,7 +20,8 @@ _NEXT_TO_NONE = 0.01
 _LITTLE = {"classification": 0.15, "regression": 0.03}
 _GAP = 4  # How many times as much the other columns together must leave.
 _FEWEST_ROWS, _MOST_ROWS, _MOST_ROWS_WITHOUT = 40, 3000, 20_000
-_CERTAIN = 2.58  # Standard errors: chance gets this far once in 200 tables.
+# Standard errors: one chance in a hundred, times root 2 because each pair of rows helps to predict each other.
+_CERTAIN = 3.3
 
 
 def leaks(

@@ -50,7 +50,7 @@ def _connect(address: Any) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask. Install inducer with its extra 'dask'.") from None
+        raise InputError("--scheduler needs Dask. Install it with: pip install distributed") from None
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
