@@ -30,6 +30,7 @@ from inducer.estimators.svm import SVC, SVR
 from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 
 Task = Literal["classification", "regression"]
+WIDE = 150
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Learner:
 
     estimators: Mapping[Task, type[Estimator]]
     settings: list[dict[str, Any]] = field(default_factory=lambda: [{}])
+    if_wide: dict[str, Any] = field(default_factory=dict)  # Changes to each setting, beyond WIDE features.
     most_rows: float = math.inf  # Beyond these it is too slow to be tried unasked.
     most_columns: float = math.inf  # Each level and each word counts as one.
     slow: bool = False  # Whether a weak first fold ends its run, even on a table of moderate size.
@@ -106,13 +108,20 @@ CATALOG: dict[str, Learner] = {
         _both(BaggingClassifier, BaggingRegressor),
         [{"n_estimators": 25, "max_samples": 0.5}],
         most_rows=10_000,
+        most_columns=500,
         slow=True,
     ),
     "forest": Learner(
-        _both(RandomForestClassifier, RandomForestRegressor), [{"max_features": 0.3, "min_samples_leaf": 2}], slow=True
+        _both(RandomForestClassifier, RandomForestRegressor),
+        [{"max_features": 0.3, "min_samples_leaf": 2}],
+        if_wide={"max_features": "sqrt"},
+        slow=True,
     ),
     "extra-trees": Learner(
-        _both(ExtraTreesClassifier, ExtraTreesRegressor), [{"max_features": 0.6, "min_samples_leaf": 2}], slow=True
+        _both(ExtraTreesClassifier, ExtraTreesRegressor),
+        [{"max_features": 0.6, "min_samples_leaf": 2}],
+        if_wide={"max_features": "sqrt"},
+        slow=True,
     ),
     "boosting": Learner(
         _both(GradientBoostingClassifier, GradientBoostingRegressor),

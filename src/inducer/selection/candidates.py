@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from inducer.catalog import CATALOG, Task
+from inducer.catalog import CATALOG, WIDE, Task
 from inducer.errors import InputError
 from inducer.estimators.base import Estimator
 from inducer.estimators.blend import LogScale
 from inducer.selection.choices import unknown_name
 from inducer.selection.dataset import Dataset
 from inducer.selection.options import JobOptions
+from inducer.table import Schema
 
 _SKEWED = 1.0
 _FIRST = ("tree", "linear", "boosting", "forest", "mlp")  # A budget may not reach the rest.
@@ -39,12 +40,12 @@ class Omission:
     reason: str
 
 
-def list_candidates(data: Dataset, width: int, options: JobOptions) -> tuple[list[Candidate], list[Omission]]:
+def list_candidates(data: Dataset, schema: Schema, options: JobOptions) -> tuple[list[Candidate], list[Omission]]:
     """The settings to try, the most useful first, and the learners that do not suit a table of this size.
 
     The user's parameters override those of every learner that has them.
     """
-    task = data.target.task
+    task, width = data.target.task, int(np.maximum(schema.n_levels, 1).sum())
     classes = {name: CATALOG[name].estimators[task] for name in _learner_names(task, options)}
     accepted = {name: cls().get_params(deep=False) for name, cls in classes.items()}
     known = sorted(set().union(*accepted.values()))
@@ -58,7 +59,8 @@ def list_candidates(data: Dataset, width: int, options: JobOptions) -> tuple[lis
             skipped.append(Omission(name, {}, f"{reason}; --learner {name} tries it anyway"))
             continue
         common = _only({"random_state": options.seed, "n_jobs": options.jobs}, accepted[name])
-        own = [Candidate(name, params, cls(**common | params)) for params in _settings(name, options, accepted[name])]
+        changes = (CATALOG[name].if_wide if schema.n_features > WIDE else {}) | dict(options.params)
+        own = [Candidate(name, params, cls(**common | params)) for params in _settings(name, changes, accepted[name])]
         if log_scale and CATALOG[name].tries_log_scale:
             own.insert(1, Candidate(name, own[0].params | {"log_target": True}, own[0].estimator, log_scale))
         place = _FIRST.index(name) if name in _FIRST else len(_FIRST)
@@ -83,8 +85,8 @@ def _learner_names(task: Task, options: JobOptions) -> list[str]:
     return [name for name in suitable if name in options.learners or not options.learners]
 
 
-def _settings(learner: str, options: JobOptions, accepted: dict[str, Any]) -> list[dict[str, Any]]:
-    settings = [_only(setting | dict(options.params), accepted) for setting in CATALOG[learner].settings]
+def _settings(learner: str, changes: dict[str, Any], accepted: dict[str, Any]) -> list[dict[str, Any]]:
+    settings = [_only(setting | changes, accepted) for setting in CATALOG[learner].settings]
     return [setting for position, setting in enumerate(settings) if setting not in settings[:position]]
 
 

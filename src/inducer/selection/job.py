@@ -103,7 +103,7 @@ def _compete(
     n_classes, n_features = len(train.target.classes), schema.n_features - schema.n_words + schema.n_words // 10
     row_cells = max(n_features, 1) * (n_classes if n_classes > 2 else 1)  # Most cells of a word are zero, and cheap.
     folds = make_folds(split.units, train.y if n_classes else None, options.time is not None, rng, row_cells)
-    candidates, unsuited = list_candidates(train, int(np.maximum(schema.n_levels, 1).sum()), options)
+    candidates, unsuited = list_candidates(train, schema, options)
     ends = [options.budget and started + options.budget * share for share in (_SEARCH_SHARE, _FITTING_SHARE)]
     searched = search(candidates, train, folds, first_round(folds, row_cells, rng), options, ends[0], progress)
     deadline = working_time() + _SECONDS_AFTER_INTERRUPT if searched.stopped_by == "Ctrl-C" else ends[1]
