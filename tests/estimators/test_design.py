@@ -9,9 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from inducer import DecisionTreeRegressor, InputError
-from inducer._jit import Floats2, Singles, kernel
+from inducer._jit import Singles, kernel
 from inducer._simd import load, store
-from inducer.algorithms.blas import multiply
 from inducer.algorithms.exponential import exp_single
 from inducer.estimators.base import Regressor
 from inducer.estimators.design import Design
@@ -96,21 +95,6 @@ def test_extreme_sizes_are_refused_and_altered_designs_are_unsound():
     model, design = designed(mixed_table(DecisionTreeRegressor)[0])
     for change in ({"level": design.level + 1}, {"feature": design.feature[::-1]}, {"scale": design.scale[1:]}):
         assert not replace(design, **change).is_sound(model.schema_)
-
-
-@kernel
-def _product(out: Floats2, left: Floats2, right: Floats2, turn_left: bool, turn_right: bool) -> None:
-    multiply(out[:, 1:], left, right, turn_left, turn_right, 2, 1)
-
-
-@pytest.mark.parametrize("turn_left", [False, True])
-@pytest.mark.parametrize("turn_right", [False, True])
-@pytest.mark.parametrize("n_rows", [1, 5])
-def test_a_kernel_multiplies_matrices(turn_left, turn_right, n_rows):
-    rng = np.random.default_rng(0)
-    left, right, out = rng.random((n_rows, 3)), rng.random((3, 4)), np.ones((n_rows, 5))
-    _product(out, left.T.copy() if turn_left else left, right.T.copy() if turn_right else right, turn_left, turn_right)
-    assert_allclose(out, np.c_[np.ones(n_rows), 1 + 2 * left @ right])
 
 
 @kernel

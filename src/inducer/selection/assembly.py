@@ -11,6 +11,7 @@ from inducer.estimators.blend import BlendClassifier, BlendRegressor, Finish, Me
 from inducer.estimators.shared_rounds import can_share_rounds, fit_with_rounds_of
 from inducer.selection.dataset import Dataset
 from inducer.selection.ranking import Pick
+from inducer.selection.runners import MOST_ROWS_SIDE_BY_SIDE
 from inducer.selection.splits import Fold
 from inducer.selection.trials import Run, on_scale
 
@@ -42,8 +43,9 @@ def assemble(
             model = rows.fit(estimator)
         return Member(run.candidate.learner, (model,), pick.weights[at], run.log_scale)
 
+    n_threads = thread_count(jobs) if len(train) <= MOST_ROWS_SIDE_BY_SIDE else 1
     with warnings.catch_warnings(action="ignore" if pick.mixed else None):  # The user chose none of these settings.
-        members = tuple(parallel_map(member, range(len(pick.runs)), thread_count(jobs) if len(train) < 100_000 else 1))
+        members = tuple(parallel_map(member, range(len(pick.runs)), n_threads))
     first, finish = members[0], pick.finish
     if (
         len(members) == len(first.models) == 1

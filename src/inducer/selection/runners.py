@@ -20,7 +20,7 @@ Task = tuple[Candidate, int]  # And the number of a fold.
 Receive = Callable[[Task, Trial | str], None]
 Runner = Callable[[list[Task], Receive], None]
 
-_MOST_ROWS_SIDE_BY_SIDE = 100_000  # A larger fit uses every core well, and several would multiply the memory.
+MOST_ROWS_SIDE_BY_SIDE = 100_000  # A larger fit uses every core well, and several would multiply the memory.
 _CONNECT_SECONDS = 10
 
 
@@ -43,7 +43,7 @@ def _run_here(
         receive(task, run_trial(data, task[0], folds[task[1]], keep_models))
 
     largest = max((len(folds[number].train) for _, number in tasks), default=0)
-    parallel_map(run, tasks, n_threads if largest <= _MOST_ROWS_SIDE_BY_SIDE else 1)
+    parallel_map(run, tasks, n_threads if largest <= MOST_ROWS_SIDE_BY_SIDE else 1)
 
 
 def _connect(address: Any) -> Any:
