@@ -6,13 +6,13 @@ from sklearn.model_selection import validation_curve
 
 from inducer import DecisionTreeClassifier, InputError, KNeighborsClassifier, MLPClassifier
 from inducer.catalog import CATALOG, Learner
-from inducer.report import study_notes as notes
+from inducer.report.study import notes
 from inducer.selection import study as study_module
 from inducer.selection.curves import set_up
 from inducer.selection.options import JobOptions
 from inducer.selection.splits import Fold, make_folds
 from inducer.selection.study import run_study
-from inducer.selection.study_curves import TRAINING, VALIDATION, Bench, Measure, balanced_order
+from inducer.selection.study.curves import TRAINING, VALIDATION, Bench, Measure, balanced_order
 from inducer.table import as_table
 from tests.learners import ENTRIES, mixed_table
 

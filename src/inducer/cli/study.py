@@ -134,7 +134,7 @@ def _write(result: "StudyResult", pictures: list["Picture"], page: str, out: Pat
 
 
 def _show(result: "StudyResult", folder: Path) -> None:
-    from inducer.report import study_notes as notes
+    from inducer.report.study import notes
 
     for sentence in notes.method_sentences(result):
         terminal.say(sentence)

@@ -15,7 +15,7 @@ from inducer.errors import InputError
 from inducer.estimators.base import Estimator
 from inducer.estimators.targets import as_vector
 from inducer.plot.canvas import axes_or_new, name_of
-from inducer.report.study_figures import MARKERS, label
+from inducer.report.study.figures import MARKERS, label
 from inducer.report.style import PALETTE, keep_literal
 from inducer.table import Table, as_table
 

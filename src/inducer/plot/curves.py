@@ -12,11 +12,11 @@ from sklearn.model_selection._validation import _translate_train_sizes
 
 from inducer.errors import InputError
 from inducer.plot.canvas import axes_or_new, name_of
-from inducer.report.study_figures import draw_curve
+from inducer.report.study.figures import draw_curve
 from inducer.selection.curves import check_parameter, folds_of, set_up, single_scoring
-from inducer.selection.curves_scores import usual_score
-from inducer.selection.study_curves import TRAINING, VALIDATION, Bench, Curve, Measure
-from inducer.selection.study_ranges import axes_of
+from inducer.selection.curves.scores import usual_score
+from inducer.selection.study.curves import TRAINING, VALIDATION, Bench, Curve, Measure
+from inducer.selection.study.ranges import axes_of
 
 
 def learning_curve(estimator: Any, X: Any, y: Any, *, train_sizes: Any = None, ax: Any = None, **options: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from inducer.errors import InputError
 from inducer.estimators.targets import as_vector, encode_known_labels
 from inducer.plot.canvas import axes_or_new, name_of
-from inducer.report.study_figures import label
+from inducer.report.study.figures import label
 from inducer.report.style import GREY, PALETTE
 from inducer.table.wording import counted
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from inducer.description import Cell, Grid, format_cell
 from inducer.selection.study import Section, StudyResult
-from inducer.selection.study_curves import FIT, PREDICT, TRAINING, VALIDATION, Curve
+from inducer.selection.study.curves import FIT, PREDICT, TRAINING, VALIDATION, Curve
 from inducer.table.wording import counted
 
 _SOLVED = 0.05  # Of the baseline's error.

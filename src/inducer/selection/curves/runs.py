@@ -14,8 +14,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from inducer._threads import parallel_map, thread_count
 from inducer.algorithms.blas import one_blas_thread
 from inducer.errors import InputError
-from inducer.selection.curves_scores import Score
-from inducer.selection.curves_trials import Experiment, Scored
+from inducer.selection.curves.scores import Score
+from inducer.selection.curves.trials import Experiment, Scored
 from inducer.selection.splits import Fold
 from inducer.table.wording import listed
 

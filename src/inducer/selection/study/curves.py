@@ -12,10 +12,10 @@ from inducer.errors import InputError
 from inducer.estimators.base import Incremental
 from inducer.estimators.mlp_plan import BY_BATCHES
 from inducer.estimators.tree import GreedyTree
-from inducer.selection.curves_runs import Results, Runner
-from inducer.selection.curves_trials import Experiment
+from inducer.selection.curves.runs import Results, Runner
+from inducer.selection.curves.trials import Experiment
 from inducer.selection.splits import Fold
-from inducer.selection.study_ranges import MEMBERS, Setting, axes_of, counts
+from inducer.selection.study.ranges import MEMBERS, Setting, axes_of, counts
 
 TRAINING, VALIDATION = "training", "validation"
 FIT, PREDICT = "fit", "predict"

@@ -18,9 +18,9 @@ from sklearn.utils import check_random_state, indexable
 from inducer.errors import InputError
 from inducer.estimators.base import Estimator
 from inducer.selection.choices import unknown_name
-from inducer.selection.curves_runs import Runner
-from inducer.selection.curves_scores import Truth, scores_for
-from inducer.selection.curves_trials import Experiment
+from inducer.selection.curves.runs import Runner
+from inducer.selection.curves.scores import Truth, scores_for
+from inducer.selection.curves.trials import Experiment
 from inducer.selection.splits import Fold
 from inducer.table import Table
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from inducer.report import study_notes as notes
-from inducer.report.study_figures import draw_curve, draw_together
+from inducer.report.study import notes
+from inducer.report.study.figures import draw_curve, draw_together
 from inducer.report.style import new_figure, to_png, to_svg
 from inducer.report.templating import render
 from inducer.selection.study import Section, StudyResult
-from inducer.selection.study_curves import FIT, VALIDATION, Curve
+from inducer.selection.study.curves import FIT, VALIDATION, Curve
 
 _HEIGHT, _WIDTH, _LEGEND_WIDTH = 3.3, 4.6, 1.9  # inches
 _HEADER = ("learner", "figure", "x_name", "x", "measure", "line", "mean", "std", "folds")

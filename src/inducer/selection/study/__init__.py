@@ -12,15 +12,15 @@ from inducer.errors import InputError
 from inducer.selection import findings
 from inducer.selection.choices import unknown_name
 from inducer.selection.curves import set_up
-from inducer.selection.curves_scores import PREDICT, PROBABILITY, Answers, Score
+from inducer.selection.curves.scores import PREDICT, PROBABILITY, Answers, Score
 from inducer.selection.dataset import Dataset, predict_prior
 from inducer.selection.findings import Finding
 from inducer.selection.metrics import METRICS, Metric, Outcome, choose_metric
 from inducer.selection.options import JobOptions
 from inducer.selection.prepare import Prepared, prepare, resolve_names
 from inducer.selection.splits import Fold, make_folds
-from inducer.selection.study_curves import Bench, Curve, Measure, balanced_order
-from inducer.selection.study_ranges import DEFAULT_LEARNERS, Subject, subjects_of
+from inducer.selection.study.curves import Bench, Curve, Measure, balanced_order
+from inducer.selection.study.ranges import DEFAULT_LEARNERS, Subject, subjects_of
 from inducer.selection.target import Target
 from inducer.table import Table
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from inducer.report.study_notes import spelt
+from inducer.report.study.notes import spelt
 from inducer.report.style import BLUE, GREY, PALETTE, VERMILION, keep_literal
-from inducer.selection.study_curves import PREDICT, VALIDATION, Curve
+from inducer.selection.study.curves import PREDICT, VALIDATION, Curve
 from inducer.table.wording import counted
 
 MARKERS = "os^Dv<>PX"
