@@ -10,7 +10,7 @@ from benchmarks.measure import Options
 
 FAMILIES = (
     *("trees", "adaboost", "boosting", "defaults", "linear", "neural", "neighbors", "svm", "naive_bayes"),
-    *("networks", "reading", "curves", "auto"),
+    *("networks", "reading", "curves", "auto", "everything", "growth"),
 )
 PACKAGES = {
     "numba",
@@ -29,6 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time inducer beside its peers.")
     parser.add_argument("families", nargs="*", metavar="FAMILY", help=f"{', '.join(FAMILIES)}; default all")
     parser.add_argument("--case", action="append", default=[], help="only this table; repeatable")
+    parser.add_argument("--learner", action="append", default=[], help="of `everything` and `growth`; repeatable")
     parser.add_argument("--no-memory", action="store_true", help="skip peak memory, which takes a process for each fit")
     arguments = parser.parse_args()
     if unknown := set(arguments.families) - set(FAMILIES):
@@ -36,7 +37,7 @@ def main() -> None:
     versions = sorted(f"{each.name} {each.version}" for each in distributions() if each.name.lower() in PACKAGES)
     print(f"{platform.machine()}, {os.cpu_count()} threads, Python {platform.python_version()}; {', '.join(versions)}")
     for family in arguments.families or FAMILIES:
-        import_module(f"benchmarks.{family}").run(Options(arguments.case, not arguments.no_memory))
+        import_module(f"benchmarks.{family}").run(Options(arguments.case, not arguments.no_memory, arguments.learner))
 
 
 if __name__ == "__main__":

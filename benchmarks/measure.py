@@ -23,12 +23,15 @@ from sklearn.preprocessing import OneHotEncoder
 from benchmarks.cases import Case, load
 
 _STATUS = Path("/proc/self/status")
+_PROCESSES = multiprocessing.get_context("forkserver" if _STATUS.exists() else "spawn")
+multiprocessing.set_forkserver_preload(["benchmarks.measure", "inducer.catalog"])  # to import these only once
 
 
 @dataclass(frozen=True)
 class Options:
     cases: Sequence[str]
     memory: bool
+    learners: Sequence[str] = ()
     seconds: float = 3.0  # after which no new turn of fitting starts
 
     def among(self, names: Iterable[str]) -> list[str]:
@@ -82,6 +85,16 @@ def default_score(model: Any, case: Case) -> float:
     return model.score(case.X_test, case.y_test)
 
 
+def print_header(title: str, headings: Sequence[str]) -> None:
+    print(f"\n{title}\n")
+    print_row(headings)
+    print("|---" * len(headings) + "|")
+
+
+def print_row(cells: Sequence[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
 def race(
     title: str,
     names: Sequence[str],
@@ -91,8 +104,7 @@ def race(
 ) -> None:
     """Print a Markdown table. The first entrant is ours; each ratio is the fastest peer's time over ours."""
     header = ["Table", "Rows x columns", "Fit s", "Fit", "Predict", "One row", score[0], "Peak MB"]
-    print(f"\n{title}\n\n| {' | '.join(header)} |")
-    print("|---" * 8 + "|")
+    print_header(title, header)
     ratios = []
     for name in options.among(names):
         ours, *peers = entrants = entrants_for(load(name))
@@ -110,9 +122,7 @@ def race(
         scores = ", ".join(f"{each.figures['score']:.4f}" for each in entrants)
         memory = ", ".join(f"{each.figures['memory']:.1f}" for each in entrants if "memory" in each.figures)
         size = "{:,} x {}".format(*ours.case.X.shape)
-        print(
-            f"| {name} | {size} | {ours.figures['fit']:.3g} | {' | '.join(cells)} | {scores} | {memory} |", flush=True
-        )
+        print_row([name, size, f"{ours.figures['fit']:.3g}", *cells, scores, memory])
     if ratios:
         means = " | ".join(f"**{geometric_mean(column):.1f}x**" for column in zip(*ratios, strict=True))
         print(f"| geometric mean | | | {means} | | |")
@@ -128,9 +138,8 @@ def _measure(entrants: list[Entrant], score: Callable[[Any, Case], float], optio
     time_in_turn(entrants, "row", lambda each: each.model.predict(rows[each.name]), options.seconds / 8, calls=20)
     for entrant in entrants:
         entrant.figures["score"] = score(entrant.model, entrant.case)
-        if options.memory and _STATUS.exists():
-            with multiprocessing.get_context("spawn").Pool(1) as pool:
-                entrant.figures["memory"] = pool.apply(_peak_megabytes, (clone(entrant.model), entrant.case))
+        if options.memory:
+            entrant.figures["memory"] = peak_megabytes(entrant.model, entrant.case)
 
 
 def time_in_turn(
@@ -178,9 +187,15 @@ def _warm_up(model: Any, case: Case) -> None:
     fitted.predict(X[:1])
 
 
-def _peak_megabytes(model: Any, case: Case) -> float:
-    """How far one fit raises the resident memory of a new, warmed process. Linux only."""
+def peak_megabytes(model: Any, case: Case) -> float:
+    """How far one fit raises the resident memory of a new, warmed process. Only Linux tells."""
+    if not _STATUS.exists():
+        return np.nan
+    with _PROCESSES.Pool(1) as pool:
+        return pool.apply(_peak_in_this_process, (clone(model), case))
 
+
+def _peak_in_this_process(model: Any, case: Case) -> float:
     def kilobytes(name: str) -> int:
         return int(re.findall(rf"{name}:\s*(\d+)", _STATUS.read_text())[0])
 
