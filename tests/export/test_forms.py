@@ -119,12 +119,15 @@ def test_what_cannot_be_exact_is_refused_by_name(export):
     y, notes = FRAME.churn, [f"the customer wrote to us about invoice number {at} again" for at in range(len(X))]
     knn, line = ind.KNeighborsClassifier().fit(X, y), ind.LogisticRegression().fit(X, y)
     members = Member("knn", (knn,), 0.5), Member("linear", (line,), 0.5)
+    either = pd.DataFrame([(a, b, a | b) for a in (False, True) for b in (False, True)] * 51, columns=list("abc"))
+    either = either.sort_values(["a", "b"], ignore_index=True)
     for model, words in [
         (knn, "knn cannot .* --learner boosting"),
         (BlendClassifier.of(Mixture(members, Finish(np.full(2, 0.5))), knn), "ensemble.* knn .* --learner linear\\.$"),
         (ind.BaggingClassifier(ForeignTree(), 2).fit(X[["age"]], y), "sklearn.tree"),
         (ind.LogisticRegression().fit(X.assign(notes=notes), y), "'notes'.*--ignore"),
         (ind.SVC(kernel=lambda a, b: a @ b.T).fit(X, y), "a function"),
+        (ind.BayesNetClassifier(structure="hill_climb").fit(either, either.index % 2), "max_parents=1"),
         (ForeignTree(), "own estimators"),
     ]:
         with pytest.raises(ind.InputError, match=words):

@@ -15,7 +15,7 @@ from tests.learners import ENTRIES, mixed_table, quick
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
-EXPORTED = [cls for name, _, cls in ENTRIES if name not in ("knn", "local", "bayes-net")]
+EXPORTED = [cls for name, _, cls in ENTRIES if name not in ("knn", "local")]
 SMALL = {"n_estimators": 4, "hidden_layer_sizes": (5, 3), "max_iter": 200}
 
 
@@ -49,6 +49,8 @@ def test_two_classes_have_one_score(cls):
         *(ind.SVC(kernel=kernel, coef0=0.5) for kernel in ("linear", "poly", "sigmoid")),
         *(small(ind.MLPRegressor, activation=name) for name in ("identity", "relu", "logistic", "tanh", "silu")),
         ind.NaiveBayesClassifier(n_bins=4, priors=[0.5, 0, 0.5]),
+        ind.BayesNetClassifier(structure="naive"),
+        ind.BayesNetClassifier(structure="hill_climb", max_parents=1, alpha=1e-9),
         ind.PolynomialRegression(degree=3, alpha=1.0),
         ind.PolynomialRegression(degree=0),
         ind.C45Classifier(confidence=None, min_samples_leaf=1),

@@ -90,6 +90,11 @@ def as_slots(codes: np.ndarray) -> np.ndarray:
     return np.fmax(codes + 1, GAP_SLOT).astype(np.int64)
 
 
+def range_slot(cell: Value, cuts: np.ndarray) -> Value:
+    """The slot that a number would have if the ranges between the cuts were levels."""
+    return where(is_gap(cell), GAP_SLOT, where(cell > cuts, 1, 0).sum() + 1 if len(cuts) else 1)
+
+
 def spellings(column: Column) -> dict[str, int]:
     """The slot that `predict` gives each level, the usual ways to respell it, and each word for a gap."""
     words = [*column.levels, *(word for level in column.levels for word in _respelt(level)), *sorted(NEVER_NUMBERS)]

@@ -12,7 +12,7 @@ from inducer.algorithms.naive_bayes.tally import COUNT, GAUSSIAN
 from inducer.algorithms.neural import network
 from inducer.algorithms.svm.expansion import pair_numbers, pairs_of
 from inducer.errors import InputError
-from inducer.export.features import GAP_SLOT, Features, as_slots
+from inducer.export.features import Features, as_slots, range_slot
 from inducer.export.trees import blended_tree, tree_sum
 from inducer.export.values import (
     Value,
@@ -128,13 +128,9 @@ def naive_bayes(model: Any, X: Features) -> Value:
             density = each("larger", constant(terms.height[:, place]) - distance * distance, -1e200)
             parts.append(where(is_gap(cell), 0, density))
         else:
-            slot = _bin(cell, model.edges_[feature]) if feature in model.edges_ else cell
+            slot = range_slot(cell, model.edges_[feature]) if feature in model.edges_ else cell
             parts.append(look_up(np.pad(terms.log_chances[place : place + role], [(1, 1), (0, 0)]), slot))
     return softmax(total(parts))
-
-
-def _bin(cell: Value, edges: np.ndarray) -> Value:
-    return where(is_gap(cell), GAP_SLOT, where(cell > edges, 1, 0).sum() + 1 if len(edges) else 1)
 
 
 def decisions(model: Any, X: Features) -> Value:

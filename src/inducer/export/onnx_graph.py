@@ -32,6 +32,7 @@ _CELL_BY_CELL = {
     "smaller": "Min",
     "power": "Pow",
     "exp": "Exp",
+    "log": "Log",
     "sqrt": "Sqrt",
     "floor": "Floor",
 }

@@ -15,15 +15,14 @@ from inducer.estimators.c45 import C45Classifier
 from inducer.estimators.members import Ensemble
 from inducer.export import learners
 from inducer.export.features import Features, Source
+from inducer.export.network import bayes_net
 from inducer.export.trees import tree_sum
-from inducer.export.values import Value, constant, each, exp, join, one_hot, shares, softmax, total, where
+from inducer.export.values import NEVER, Value, constant, each, exp, join, one_hot, shares, softmax, total, where
 from inducer.modelfile.codec import learner_of
 from inducer.table.columns import Column
 from inducer.table.wording import listed
 
 Writer = Callable[[Any, Features], Value]
-
-_NEVER = 1e300  # in place of infinity, which SQL lacks
 
 
 class Program(NamedTuple):
@@ -46,7 +45,7 @@ def program_of(model: Any) -> Program:
         return Program(columns, outputs, None, [])
     merits = outputs
     if isinstance(model, Blend) and (finish := model.mixture_.finish).costs is not None:
-        merits = outputs @ (-1.0 * finish.costs) - np.where(finish.prior > 0, 0, _NEVER)
+        merits = outputs @ (-1.0 * finish.costs) - np.where(finish.prior > 0, 0, NEVER)
     return Program(columns, outputs, merits.argmax(), model.classes_.tolist())
 
 
@@ -113,14 +112,14 @@ def _bagging(model: Any, X: Features) -> Value:
 def _adaboost(model: Any, X: Features) -> Value:
     if not len(model.estimator_weights_):
         return constant(model.class_prior_)
-    return softmax(_weighted_sum(model, X) * 2 - np.where(model.class_prior_ > 0, 0, _NEVER))
+    return softmax(_weighted_sum(model, X) * 2 - np.where(model.class_prior_ > 0, 0, NEVER))
 
 
 def _median(model: Any, X: Features) -> Value:
     """The least answer at which the weight so far reaches half."""
     answers, votes = join(_answers(model, X)), whole_votes(model.estimator_weights_).astype(np.float64)
     so_far = join(where(answers[at] >= answers, votes, 0).sum() for at in range(answers.width))
-    return where(so_far >= votes.sum() / 2, answers * -1, -_NEVER).max() * -1
+    return where(so_far >= votes.sum() / 2, answers * -1, -NEVER).max() * -1
 
 
 def _blend(model: Any, X: Features) -> Value:
@@ -163,6 +162,7 @@ _WRITERS: dict[str, list[Writer]] = {
     "polynomial": [learners.polynomial],
     "naive-bayes": [learners.naive_bayes],
     "multinomial-nb": [learners.naive_bayes],
+    "bayes-net": [bayes_net],
     "svm": [learners.svc, learners.decisions],
     "mlp": [learners.mlp],
     "bagging": [_bagging],

@@ -31,6 +31,7 @@ _CELL_BY_CELL: dict[str, tuple[str | int, ...]] = {
     "smaller": ("CASE WHEN ", 0, " < ", 1, " THEN ", 0, " ELSE ", 1, " END"),
     "power": ("POWER(", 0, ", ", 1, ")"),
     "exp": ("EXP(", 0, ")"),
+    "log": ("LN(", 0, ")"),
     "sqrt": ("SQRT(", 0, ")"),
     "floor": ("FLOOR(", 0, ")"),
 }

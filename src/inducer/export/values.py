@@ -13,6 +13,8 @@ import numpy as np
 
 from inducer._jit import Floats2
 
+NEVER = 1e300  # in place of infinity, which SQL lacks
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Value:
@@ -72,7 +74,7 @@ def constant(numbers: Any) -> Value:
 
 
 def each(operation: str, *given: Any) -> Value:
-    """Cell by cell: the operators' operations, and equal, is_gap, where, larger, smaller, power, exp, sqrt, floor."""
+    """Cell by cell: an operator, or equal, is_gap, where, larger, smaller, power, exp, log, sqrt or floor."""
     operands = tuple(one if isinstance(one, Value) else constant(one) for one in given)
     return Value(operation, max(one.width for one in operands), operands)
 
