@@ -22,20 +22,20 @@ if TYPE_CHECKING:
     from inducer.estimators.forest import ExtraTreesRegressor as ExtraTreesRegressor
     from inducer.estimators.forest import RandomForestClassifier as RandomForestClassifier
     from inducer.estimators.forest import RandomForestRegressor as RandomForestRegressor
-    from inducer.estimators.linear_regression import LinearRegression as LinearRegression
-    from inducer.estimators.local import LocallyWeightedRegressor as LocallyWeightedRegressor
-    from inducer.estimators.logistic_regression import LogisticRegression as LogisticRegression
-    from inducer.estimators.mlp import MLPClassifier as MLPClassifier
-    from inducer.estimators.mlp import MLPRegressor as MLPRegressor
-    from inducer.estimators.naive_bayes import MultinomialNB as MultinomialNB
-    from inducer.estimators.naive_bayes import NaiveBayesClassifier as NaiveBayesClassifier
-    from inducer.estimators.neighbors import KNeighborsClassifier as KNeighborsClassifier
-    from inducer.estimators.neighbors import KNeighborsRegressor as KNeighborsRegressor
-    from inducer.estimators.perceptron import Perceptron as Perceptron
-    from inducer.estimators.polynomial_regression import PolynomialRegression as PolynomialRegression
-    from inducer.estimators.svm import SVC as SVC
-    from inducer.estimators.svm import SVR as SVR
-    from inducer.estimators.svm_mercer import check_mercer as check_mercer
+    from inducer.estimators.linear.logistic import LogisticRegression as LogisticRegression
+    from inducer.estimators.linear.polynomial import PolynomialRegression as PolynomialRegression
+    from inducer.estimators.linear.regression import LinearRegression as LinearRegression
+    from inducer.estimators.naive_bayes.models import MultinomialNB as MultinomialNB
+    from inducer.estimators.naive_bayes.models import NaiveBayesClassifier as NaiveBayesClassifier
+    from inducer.estimators.neighbors.knn import KNeighborsClassifier as KNeighborsClassifier
+    from inducer.estimators.neighbors.knn import KNeighborsRegressor as KNeighborsRegressor
+    from inducer.estimators.neighbors.local import LocallyWeightedRegressor as LocallyWeightedRegressor
+    from inducer.estimators.neural.mlp import MLPClassifier as MLPClassifier
+    from inducer.estimators.neural.mlp import MLPRegressor as MLPRegressor
+    from inducer.estimators.neural.perceptron import Perceptron as Perceptron
+    from inducer.estimators.svm.mercer import check_mercer as check_mercer
+    from inducer.estimators.svm.models import SVC as SVC
+    from inducer.estimators.svm.models import SVR as SVR
     from inducer.estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
     from inducer.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
     from inducer.estimators.tree import ID3Classifier as ID3Classifier
@@ -75,17 +75,17 @@ _EXPORTS = {
         "RandomForestClassifier",
         "RandomForestRegressor",
     ],
-    "estimators.naive_bayes": ["MultinomialNB", "NaiveBayesClassifier"],
+    "estimators.naive_bayes.models": ["MultinomialNB", "NaiveBayesClassifier"],
     "estimators.bayes_net": ["BayesNetClassifier"],
-    "estimators.linear_regression": ["LinearRegression"],
-    "estimators.local": ["LocallyWeightedRegressor"],
-    "estimators.logistic_regression": ["LogisticRegression"],
-    "estimators.mlp": ["MLPClassifier", "MLPRegressor"],
-    "estimators.neighbors": ["KNeighborsClassifier", "KNeighborsRegressor"],
-    "estimators.perceptron": ["Perceptron"],
-    "estimators.polynomial_regression": ["PolynomialRegression"],
-    "estimators.svm": ["SVC", "SVR"],
-    "estimators.svm_mercer": ["check_mercer"],
+    "estimators.linear.regression": ["LinearRegression"],
+    "estimators.neighbors.local": ["LocallyWeightedRegressor"],
+    "estimators.linear.logistic": ["LogisticRegression"],
+    "estimators.neural.mlp": ["MLPClassifier", "MLPRegressor"],
+    "estimators.neighbors.knn": ["KNeighborsClassifier", "KNeighborsRegressor"],
+    "estimators.neural.perceptron": ["Perceptron"],
+    "estimators.linear.polynomial": ["PolynomialRegression"],
+    "estimators.svm.models": ["SVC", "SVR"],
+    "estimators.svm.mercer": ["check_mercer"],
     "estimators.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor", "ID3Classifier"],
     "explanations": ["explain"],
     "export": ["to_dot", "to_onnx", "to_rules", "to_sql"],

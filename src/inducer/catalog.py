@@ -18,15 +18,15 @@ from inducer.estimators.forest import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from inducer.estimators.linear_regression import LinearRegression
-from inducer.estimators.local import LocallyWeightedRegressor
-from inducer.estimators.logistic_regression import LogisticRegression
-from inducer.estimators.mlp import MLPClassifier, MLPRegressor
-from inducer.estimators.naive_bayes import MultinomialNB, NaiveBayesClassifier
-from inducer.estimators.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from inducer.estimators.perceptron import Perceptron
-from inducer.estimators.polynomial_regression import PolynomialRegression
-from inducer.estimators.svm import SVC, SVR
+from inducer.estimators.linear.logistic import LogisticRegression
+from inducer.estimators.linear.polynomial import PolynomialRegression
+from inducer.estimators.linear.regression import LinearRegression
+from inducer.estimators.naive_bayes.models import MultinomialNB, NaiveBayesClassifier
+from inducer.estimators.neighbors.knn import KNeighborsClassifier, KNeighborsRegressor
+from inducer.estimators.neighbors.local import LocallyWeightedRegressor
+from inducer.estimators.neural.mlp import MLPClassifier, MLPRegressor
+from inducer.estimators.neural.perceptron import Perceptron
+from inducer.estimators.svm.models import SVC, SVR
 from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 
 Task = Literal["classification", "regression"]

@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from inducer import DecisionTreeRegressor, LinearRegression, LogisticRegression, _threads
 from inducer.estimators.base import Regressor
-from inducer.estimators.linear_model import LinearModel, LinearWeights
+from inducer.estimators.linear.model import LinearModel, LinearWeights
 from tests.learners import mixed_table
 
 pytestmark = pytest.mark.kernels

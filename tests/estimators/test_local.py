@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from inducer.errors import InputError
-from inducer.estimators.local import LocallyWeightedRegressor
+from inducer.estimators.neighbors.local import LocallyWeightedRegressor
 from tests.learners import mixed_table
 from tests.reference import neighbors as reference
 

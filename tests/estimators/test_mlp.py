@@ -18,7 +18,7 @@ from sklearn.preprocessing import scale
 import inducer
 from inducer import InputError
 from inducer.errors import ModelFileError
-from inducer.estimators.mlp import MLPClassifier, MLPRegressor
+from inducer.estimators.neural.mlp import MLPClassifier, MLPRegressor
 from tests.learners import mixed_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "error::RuntimeWarning")

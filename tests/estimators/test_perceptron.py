@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 
 from inducer import InputError
 from inducer.algorithms.neural import perceptron
-from inducer.estimators.perceptron import Perceptron
+from inducer.estimators.neural.perceptron import Perceptron
 from inducer.units import AND, NOT, OR, XOR, ThresholdUnit
 from tests.reference import neural as textbook
 

@@ -25,8 +25,8 @@ from inducer.algorithms.svm import dual
 from inducer.algorithms.svm.gram import KernelRows
 from inducer.errors import InputError, ModelFileError
 from inducer.estimators.base import _table_of
-from inducer.estimators.svm import SVC, SVR
-from inducer.estimators.svm_mercer import check_mercer
+from inducer.estimators.svm.mercer import check_mercer
+from inducer.estimators.svm.models import SVC, SVR
 from tests.reference.svm import best_alphas, dual_objective, kernel_matrix, worst_violation
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning", "error::RuntimeWarning")

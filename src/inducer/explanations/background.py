@@ -13,7 +13,7 @@ from inducer.estimators import design as designs
 from inducer.estimators.base import Estimator
 from inducer.estimators.blend import Blend
 from inducer.estimators.members import Ensemble, is_ours
-from inducer.estimators.neighbors_base import NeighborModel
+from inducer.estimators.neighbors.base import NeighborModel
 from inducer.explanations.row import Row, column_values, plain_columns
 from inducer.selection.card import card_of
 from inducer.selection.shift import Profile

@@ -7,7 +7,7 @@ from inducer.algorithms.tree.shape import parents
 from inducer.description import Cell, Grid
 from inducer.estimators.base import Estimator
 from inducer.estimators.c45 import C45Classifier
-from inducer.estimators.neighbors_base import NeighborModel
+from inducer.estimators.neighbors.base import NeighborModel
 from inducer.estimators.tree import SingleTree
 from inducer.estimators.tree_text import TreeText
 from inducer.explanations.explanation import Contribution, spell_cell

@@ -17,11 +17,11 @@ from inducer.estimators.base import Estimator
 from inducer.estimators.boosting import _Boosting
 from inducer.estimators.c45 import C45Classifier
 from inducer.estimators.forest import _Forest
-from inducer.estimators.linear_model import LinearModel
+from inducer.estimators.linear.model import LinearModel
 from inducer.estimators.members import Ensemble
-from inducer.estimators.naive_bayes import _NaiveBayes
-from inducer.estimators.perceptron import Perceptron
-from inducer.estimators.svm import SVC
+from inducer.estimators.naive_bayes.models import NaiveBayesModel
+from inducer.estimators.neural.perceptron import Perceptron
+from inducer.estimators.svm.models import SVC
 from inducer.estimators.tree import SingleTree
 from inducer.explanations.explanation import ABSENT_WORDS, Account, Contribution
 from inducer.explanations.question import Question
@@ -36,7 +36,7 @@ def exact_account(model: Estimator, question: Question) -> Account | None:
     row = Row.read(question.row.X, model)  # A member of an ensemble has a schema of its own.
     if isinstance(model, LinearModel) and model.linear_ is not None:
         return _linear(model, row, question)
-    if isinstance(model, _NaiveBayes):
+    if isinstance(model, NaiveBayesModel):
         return _naive_bayes(model, row, question)
     if isinstance(model, _Boosting):
         return _boosting(model, row, question)
@@ -71,7 +71,7 @@ def _linear_direction(model: LinearModel, question: Question) -> tuple[Floats, s
     return direction * (model.sharpness_ if isinstance(model, Perceptron) else 1), scale
 
 
-def _naive_bayes(model: _NaiveBayes, row: Row, question: Question) -> Account:
+def _naive_bayes(model: NaiveBayesModel, row: Row, question: Question) -> Account:
     features, terms = model._terms(model._encode(row.X))
     one, other, players = question.label, question.rival, _players(model.schema_)
     amounts = sums_by(players[features], terms[:, one] - terms[:, other], players.max() + 1)

@@ -15,7 +15,7 @@ from inducer._clock import working_time
 from inducer.errors import InputError
 from inducer.estimators.base import Training, _table_of
 from inducer.estimators.members import is_ours
-from inducer.estimators.svm_base import SupportVectors
+from inducer.estimators.svm.base import SupportVectors
 from inducer.estimators.sweeping import altered
 from inducer.selection.curves.scores import Answers, Opaque, Score, Truth, ask, can_derive, derive
 from inducer.selection.splits import Fold

@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing
 
 from inducer.errors import InputError
 from inducer.estimators.base import Incremental
-from inducer.estimators.mlp_plan import BY_BATCHES
+from inducer.estimators.neural.plan import BY_BATCHES
 from inducer.estimators.tree import GreedyTree
 from inducer.selection.curves.runs import Results, Runner
 from inducer.selection.curves.trials import Experiment

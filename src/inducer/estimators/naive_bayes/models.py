@@ -17,7 +17,7 @@ from inducer.algorithms.naive_bayes.tally import COUNT, GAUSSIAN, Tallies, tally
 from inducer.description import Description
 from inducer.errors import InputError
 from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Encoded, Incremental, Training, between
-from inducer.estimators.naive_bayes_text import describe_naive_bayes
+from inducer.estimators.naive_bayes.text import describe_naive_bayes
 from inducer.estimators.targets import encode_known_labels
 from inducer.table import SparseRows, Table
 from inducer.table.wording import quoted
@@ -26,7 +26,7 @@ _LARGEST = 1e100
 _SMOOTHING = between(0, _LARGEST, "both")
 
 
-class _NaiveBayes(Classifier, Incremental):
+class NaiveBayesModel(Classifier, Incremental):
     """A subclass supplies `_priors`, and says whether numbers are counts."""
 
     _title: ClassVar[str]
@@ -193,7 +193,7 @@ class _NaiveBayes(Classifier, Incremental):
         return np.array_equal(roles, self.model_.roles) and np.array_equal(groups, self.model_.groups)
 
 
-class NaiveBayesClassifier(_NaiveBayes):
+class NaiveBayesClassifier(NaiveBayesModel):
     """One model over any mix of columns: a Gaussian for each number, and counts of each level and each word.
 
     Gaps, unseen levels and unseen words are skipped. The columns of a sparse matrix are taken as word counts.
@@ -260,7 +260,7 @@ class NaiveBayesClassifier(_NaiveBayes):
         return {feature: cuts[feature] for feature in np.flatnonzero(n_levels == 0).tolist()}
 
 
-class MultinomialNB(_NaiveBayes):
+class MultinomialNB(NaiveBayesModel):
     """Naive Bayes for counts, dense or sparse, and for text: P(word | class) = (n_k + alpha) / (n + alpha V).
 
     - `fit_prior`: whether classes are as likely as they were frequent, or equally likely.

@@ -12,7 +12,7 @@ from inducer._records import record
 from inducer.algorithms.svm.expansion import Expansion, expansion_of
 from inducer.algorithms.svm.kernels import Points, SVMKernel, checked
 from inducer.estimators.design import Design
-from inducer.estimators.linear_model import are_finite
+from inducer.estimators.linear.model import are_finite
 
 
 @record

@@ -15,7 +15,7 @@ from inducer.description import Cell, Grid
 from inducer.estimators.base import COMMON_CONSTRAINTS, Estimator, Training, at_least, between
 from inducer.estimators.design import Design
 from inducer.estimators.folds import cv_splits
-from inducer.estimators.linear_model import LinearWeights, are_finite
+from inducer.estimators.linear.model import LinearWeights, are_finite
 from inducer.table import SparseRows
 
 PENALISED_CONSTRAINTS = {

@@ -14,7 +14,7 @@ from inducer.description import Cell
 from inducer.errors import InputError
 from inducer.estimators.base import Regressor, Training, at_least, between
 from inducer.estimators.design import NUMBER
-from inducer.estimators.neighbors_base import NeighborModel
+from inducer.estimators.neighbors.base import NeighborModel
 
 _MOST_TERMS = 500
 _FEWEST_ROWS, _ROWS_PER_TERM = 20, 8  # in a neighbourhood, by default

@@ -12,8 +12,8 @@ from inducer.algorithms.neural.network import ACTIVATIONS, BINARY, SOFTMAX, SQUA
 from inducer.errors import InputError
 from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Regressor, Training, at_least, between
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
-from inducer.estimators.mlp_base import MultilayerPerceptron
-from inducer.estimators.mlp_plan import BY_BATCHES, BY_CHANCE
+from inducer.estimators.neural.base import MultilayerPerceptron
+from inducer.estimators.neural.plan import BY_BATCHES, BY_CHANCE
 
 _AUTO = StrOptions({"auto"})
 _CONSTRAINTS: dict[str, list[Any]] = {

@@ -8,8 +8,8 @@ from scipy import linalg
 
 from inducer.errors import InputError
 from inducer.estimators.base import _table_of
-from inducer.estimators.svm import SVR
-from inducer.estimators.svm_points import is_symmetric
+from inducer.estimators.svm.models import SVR
+from inducer.estimators.svm.points import is_symmetric
 
 _MOST_ROWS = 1000
 _ROUNDING = 1e-6  # of the largest eigenvalue, which allows for values that were computed in float32

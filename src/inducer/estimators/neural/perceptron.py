@@ -19,7 +19,7 @@ from inducer.algorithms.neural.sharpness import sharpness
 from inducer.description import Cell, Description
 from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Encoded, Incremental, Training, at_least, between
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
-from inducer.estimators.linear_model import LinearModel, LinearWeights, are_finite
+from inducer.estimators.linear.model import LinearModel, LinearWeights, are_finite
 
 _RULES = {"perceptron": PERCEPTRON, "delta": DELTA, "sigmoid": SIGMOID}
 _AUTO = StrOptions({"auto"})

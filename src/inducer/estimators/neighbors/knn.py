@@ -13,7 +13,7 @@ from inducer.algorithms.neighbors.votes import GIVEN, INVERSE, NOBODY, UNIFORM, 
 from inducer.description import Cell
 from inducer.errors import InputError
 from inducer.estimators.base import Classifier, Encoded, Regressor, Training, at_least
-from inducer.estimators.neighbors_base import NeighborModel
+from inducer.estimators.neighbors.base import NeighborModel
 
 _WHOLE_LIST = np.array([np.inf])
 _STRONGEST = 1e150  # an infinite pull, as from 1 / 0, outweighs every other

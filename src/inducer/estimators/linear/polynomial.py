@@ -25,10 +25,10 @@ from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
 from inducer.estimators.base import Encoded, Training, at_least
 from inducer.estimators.design import NUMBER, Design
-from inducer.estimators.linear_estimates import moved_levels, reference_levels
-from inducer.estimators.linear_fitting import only
-from inducer.estimators.linear_model import LinearWeights, are_finite, coefficient_grid
-from inducer.estimators.linear_regression import SQUARES_CONSTRAINTS, LeastSquares
+from inducer.estimators.linear.estimates import moved_levels, reference_levels
+from inducer.estimators.linear.fitting import only
+from inducer.estimators.linear.model import LinearWeights, are_finite, coefficient_grid
+from inducer.estimators.linear.regression import SQUARES_CONSTRAINTS, LeastSquares
 
 _MOST_TERMS, _HIGHEST_DEGREE = 100_000, 1000
 _MOST_TERMS_TRIED = 500

@@ -19,14 +19,14 @@ from inducer.algorithms.linear.problem import Problem, Solution
 from inducer.description import Cell, Description, Grid, Listing
 from inducer.estimators.base import Classifier, Encoded, Training, between
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
-from inducer.estimators.linear_estimates import LinearEstimates, estimate, moved_levels, odds_ratios, reference_levels
-from inducer.estimators.linear_fitting import (
+from inducer.estimators.linear.estimates import LinearEstimates, estimate, moved_levels, odds_ratios, reference_levels
+from inducer.estimators.linear.fitting import (
     PENALISED_CONSTRAINTS,
     Penalised,
     penalty_name,
     try_penalties,
 )
-from inducer.estimators.linear_model import LinearModel
+from inducer.estimators.linear.model import LinearModel
 
 _IMPOSSIBLE = -1000.0  # the score of a class whose rows all have weight zero
 _MOST_ESTIMATES = 1000

@@ -18,10 +18,10 @@ from inducer.algorithms.svm.train import Task, Trained, Weighting, train
 from inducer.errors import InputError
 from inducer.estimators.base import COMMON_CONSTRAINTS, Encoded, Training, at_least, between
 from inducer.estimators.design import Design
-from inducer.estimators.linear_model import LinearWeights
-from inducer.estimators.svm_fitted import FittedMachine
-from inducer.estimators.svm_machine import SupportVectorMachine, stored_vectors
-from inducer.estimators.svm_points import kernel_design, precomputed_matrix, require_symmetry, resolved_gamma
+from inducer.estimators.linear.model import LinearWeights
+from inducer.estimators.svm.fitted import FittedMachine
+from inducer.estimators.svm.machine import SupportVectorMachine, stored_vectors
+from inducer.estimators.svm.points import kernel_design, precomputed_matrix, require_symmetry, resolved_gamma
 from inducer.table import SparseRows
 
 SVM_CONSTRAINTS: dict[str, list[Any]] = {

@@ -15,7 +15,7 @@ from inducer.algorithms.linear.inference import COLLINEAR, ESTIMATED, INFLATED, 
 from inducer.algorithms.linear.problem import Problem, Solution
 from inducer.description import Cell, Grid, Listing
 from inducer.estimators.design import NUMBER, Design
-from inducer.estimators.linear_model import coefficient_title, strongest
+from inducer.estimators.linear.model import coefficient_title, strongest
 from inducer.table.wording import listed
 
 _REMARKS = ["", "reference", "constant", "collinear", "nearly collinear"]

@@ -25,8 +25,8 @@ from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
 from inducer.estimators.base import Encoded, Incremental, Training
 from inducer.estimators.design import Design
-from inducer.estimators.mlp_inputs import blocks, examples_of, hold_back, learn_inputs
-from inducer.estimators.mlp_plan import BY_BATCHES, plan_of, search_of, settle
+from inducer.estimators.neural.inputs import blocks, examples_of, hold_back, learn_inputs
+from inducer.estimators.neural.plan import BY_BATCHES, plan_of, search_of, settle
 
 _MOST_WEIGHTS = 100_000_000
 

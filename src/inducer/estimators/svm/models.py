@@ -11,7 +11,7 @@ from inducer.algorithms.svm.voting import vote
 from inducer.description import Cell, Grid
 from inducer.estimators.base import Classifier, Encoded, Regressor, Training, between
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
-from inducer.estimators.svm_base import SVM_CONSTRAINTS, SupportVectors
+from inducer.estimators.svm.base import SVM_CONSTRAINTS, SupportVectors
 
 
 class SVC(Classifier, SupportVectors):

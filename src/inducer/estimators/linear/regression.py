@@ -15,8 +15,8 @@ from inducer.algorithms.linear.problem import Problem, Solution
 from inducer.algorithms.linear.ridge import Spectrum
 from inducer.description import Cell, Description, Grid, Listing
 from inducer.estimators.base import Encoded, Regressor, Training, between
-from inducer.estimators.linear_estimates import LinearEstimates, estimate, moved_levels, reference_levels
-from inducer.estimators.linear_fitting import (
+from inducer.estimators.linear.estimates import LinearEstimates, estimate, moved_levels, reference_levels
+from inducer.estimators.linear.fitting import (
     PENALISED_CONSTRAINTS,
     Penalised,
     PenaltyTrials,
@@ -24,7 +24,7 @@ from inducer.estimators.linear_fitting import (
     penalty_name,
     try_penalties,
 )
-from inducer.estimators.linear_model import LinearModel
+from inducer.estimators.linear.model import LinearModel
 from inducer.table import SparseRows
 
 SQUARES_CONSTRAINTS = {**PENALISED_CONSTRAINTS, "alpha": [between(0, None, "left"), StrOptions({"cv"})]}

@@ -8,8 +8,8 @@ from inducer._jit import Floats, Floats2, Ints
 from inducer.description import Cell, Description, Grid
 from inducer.estimators.base import Encoded
 from inducer.estimators.design import Design
-from inducer.estimators.linear_model import LinearModel, LinearWeights
-from inducer.estimators.svm_machine import SupportVectorMachine
+from inducer.estimators.linear.model import LinearModel, LinearWeights
+from inducer.estimators.svm.machine import SupportVectorMachine
 
 
 class FittedMachine(LinearModel):

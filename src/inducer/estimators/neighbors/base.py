@@ -20,7 +20,7 @@ from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
 from inducer.estimators.base import COMMON_CONSTRAINTS, Encoded, Estimator, Training
 from inducer.estimators.design import Design
-from inducer.estimators.neighbors_space import METRICS, POWERS, NeighborRows, NeighborSpace, weights_of_columns
+from inducer.estimators.neighbors.space import METRICS, POWERS, NeighborRows, NeighborSpace, weights_of_columns
 from inducer.table import SparseRows
 
 _Result = TypeVar("_Result")
