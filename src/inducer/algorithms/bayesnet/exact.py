@@ -22,9 +22,10 @@ from inducer.errors import InputError
 MEMORY_LIMIT = 2 << 30
 _MOST_BYTES = CELL_BYTES * (2**31 - 1)  # cells are numbered in 32 bits
 _SMALL = 3_000_000  # products
-_REUSES = 20  # that a plan of the whole network is taken to have
+_REUSES = 1000  # that a plan of the whole network is taken to have
 _WORTH_SLICING = 8  # about what leaving out the zeros gains on a large network
-_KEPT_BYTES, _SHARES_AT_ONCE = 256 << 20, 8_000_000
+_KEPT_BYTES = 256 << 20  # of working memory, between questions
+_SHARES_AT_ONCE = 8_000_000
 
 
 class TooCostly(InputError):
@@ -36,7 +37,7 @@ class Exact:
 
     def __init__(self, net: Net, limit: float = MEMORY_LIMIT) -> None:
         self.net, self.limit = net, min(limit, _MOST_BYTES)
-        self._spare: list[Run] = []
+        self._spare: dict[Circuit, Run] = {}
 
     def marginals(self, case: Int32s) -> tuple[float, Floats]:
         """The log probability, and the posterior probability of each slot."""
@@ -161,14 +162,11 @@ class Exact:
     @contextmanager
     def _running(self, circuit: Circuit) -> Iterator[Run]:
         """The whole circuit keeps its memory between questions. Several threads may ask at once."""
-        is_whole = circuit is vars(self).get("_whole")
-        try:
-            run = self._spare.pop() if is_whole else Run(self.net, circuit)
-        except IndexError:
-            run = Run(self.net, circuit)
+        run = self._spare.pop(circuit, None) or Run(self.net, circuit)
         yield run
+        is_whole = circuit is vars(self).get("_whole")  # Asking must not build it.
         if is_whole and CELL_BYTES * circuit.n_cells <= _KEPT_BYTES:
-            self._spare = [run]
+            self._spare[circuit] = run
 
     @cached_property
     def _anything(self) -> Possible:
@@ -226,5 +224,7 @@ class Exact:
 
 
 def _amount(n_bytes: float) -> str:
-    unit = min(3, int(math.log2(max(n_bytes, 1))) // 10)
-    return f"{n_bytes / 1024**unit:.4g} {('bytes', 'KiB', 'MiB', 'GiB')[unit]}"
+    for unit, size in ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10):
+        if n_bytes >= size:
+            return f"{n_bytes / size:.4g} {unit}"
+    return f"{n_bytes:.4g} bytes"

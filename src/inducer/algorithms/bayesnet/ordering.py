@@ -3,8 +3,8 @@
 import heapq
 import math
 import random
-from collections.abc import Callable, Collection, Sequence
-from itertools import count
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import cycle, islice
 
 Scope = tuple[int, ...]
 _Graph = dict[int, set[int]]
@@ -25,21 +25,35 @@ def elimination_order(
     The search takes about as long as `n_uses` runs in that order would. It ends early if the cost is far beyond the
     `affordable` number of cells.
     """
+    graph = _graph_of(scopes)
+    first, fixed_cost = _greedy(graph, sizes, keep, _only_without_fill, _HOPELESS)
+    best, least = None, math.inf
+    for tries, rule in enumerate(_rules(), 1):
+        rest = {variable: set(others) for variable, others in graph.items()}
+        order, cost = _greedy(rest, sizes, keep, rule, least)
+        if all(variable in keep for variable in rest) and cost < least:
+            best, least = first + order, cost
+        enough = tries * len(graph) * _CELLS_PER_VARIABLE >= n_uses * (fixed_cost + least) or not graph
+        if enough or (tries >= len(_RULES) and least > 100 * affordable):
+            break
+    return best
+
+
+def _graph_of(scopes: Sequence[Scope]) -> _Graph:
+    """Variables are neighbours if they share a table."""
     graph: _Graph = {}
     for scope in scopes:
         for variable in scope:
             graph.setdefault(variable, set()).update(set(scope) - {variable})
-    first, fixed_cost = _greedy(graph, sizes, keep, lambda *given: math.inf if _fill(*given) else 0, _HOPELESS)
-    best, least, chance = None, math.inf, random.Random(0)
-    for tries in count(1):
-        rule, rest = _RULES[(tries - 1) % len(_RULES)], {variable: set(others) for variable, others in graph.items()}
-        order, cost = _greedy(rest, sizes, keep, rule if tries <= len(_RULES) else _shaken(rule, chance), least)
-        if all(variable in keep for variable in rest) and cost < least:
-            best, least = first + order, cost
-        enough = tries * len(graph) * _CELLS_PER_VARIABLE >= n_uses * (fixed_cost + least) or not graph
-        if enough or tries == _MOST_TRIES or (tries >= len(_RULES) and least > 100 * affordable):
-            break
-    return best
+    return graph
+
+
+def _rules() -> Iterator[_Rule]:
+    """Each rule as it is, and then again and again with noise."""
+    yield from _RULES
+    chance = random.Random(0)
+    for rule in islice(cycle(_RULES), _MOST_TRIES - len(_RULES)):
+        yield _shaken(rule, chance)
 
 
 def _greedy(graph: _Graph, sizes: _Sizes, keep: Collection[int], rule: _Rule, bound: float) -> tuple[list[int], int]:
@@ -88,6 +102,11 @@ def _fill(graph: _Graph, sizes: _Sizes, variable: int) -> float:
     """Twice the number of links that removing the variable would add."""
     neighbours = graph[variable]
     return sum([len(neighbours - graph[one]) for one in neighbours]) - len(neighbours)
+
+
+def _only_without_fill(graph: _Graph, sizes: _Sizes, variable: int) -> float:
+    """A variable whose neighbours are all linked can go first in the best order."""
+    return math.inf if _fill(graph, sizes, variable) else 0
 
 
 def _weighted_fill(graph: _Graph, sizes: _Sizes, variable: int) -> float:
