@@ -6,6 +6,7 @@ import pytest
 
 from inducer.errors import InputError
 from inducer.table import read_table
+from tests.table.samples import zipped
 
 FILES = {
     "spam/007.txt": "Win £5".encode("cp1252"),
@@ -33,6 +34,11 @@ def test_a_subfolder_for_each_class(tmp_path, packing, inside):
     assert table["text"].tolist() == ["Hello", "Café at noon,\nthen home", "Win £5"]
     assert table["label"].tolist() == ["ham", "ham", "spam"]
     assert "'README'" in table.notices[0]
+
+
+def test_a_zip_file_from_powershell_has_backslashes(read):
+    table = read(zipped(**{"ham\\": b"", "ham\\a.txt": b"Hello", "spam\\b.txt": b"Win"}))
+    assert (table.as_typed("file").tolist(), table["label"].tolist()) == (["a.txt", "b.txt"], ["ham", "spam"])
 
 
 def test_documents_to_be_scored_need_no_classes(tmp_path):

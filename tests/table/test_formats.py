@@ -6,6 +6,7 @@ import io
 import lzma
 import sys
 from datetime import date, datetime, time
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -40,6 +41,23 @@ def test_a_sheet_is_judged_like_text(read):
     assert table["when"].tolist() == ["2020-01-02 03:04:00", "2021-05-06"]
     assert (table["x"][0], table.origin.place(1)) == (1e-12, "row 5 of data.csv")
     assert all(words in " ".join(table.notices) for words in ["line 1, above", "line 6: a note or total"])
+
+
+def test_an_old_xls_workbook():
+    macrodata = pytest.importorskip("statsmodels.datasets.macrodata")
+    path = Path(macrodata.__file__).parent / "src/macrodata.xls/macrodata.xls"
+    if not path.exists():
+        pytest.skip("this release of statsmodels does not hold the workbook")
+    table = read_table(path)
+    assert (table.shape, table.columns[:2], table["DATE"][1]) == ((911, 5), ["DATE", "CPIAUCSL"], "1934-02-01")
+    assert list(table.kinds.values()) == ["date"] + ["number"] * 4
+
+
+@pytest.mark.parametrize("text", ["town,n\nМосква,1\nТверь,2\n", "@attribute town string\n@data\nМосква\nТверь\n"])  # noqa: RUF001
+def test_guessing_windows_1252_is_mentioned(read, text):
+    assert "--encoding" in read(text.encode("cp1251")).notices[0]
+    for table in read(text.encode("cp1251"), encoding="cp1251"), read(text), read(text.encode("utf-16")):
+        assert (table["town"].tolist(), table.notices) == (["Москва", "Тверь"], ())
 
 
 def test_choosing_a_sheet(read):

@@ -10,7 +10,8 @@ from inducer._files import atomic_write
 from inducer.bayesnet.formats import bif, hugin, uai, xmlbif
 from inducer.bayesnet.nodes import Node
 from inducer.errors import InputError
-from inducer.table.formats.contents import as_utf8, stored, unpacked
+from inducer.table.formats.contents import stored, unpacked
+from inducer.table.formats.decoding import as_utf8, detect_encoding
 
 MODULES: dict[str, ModuleType] = {"bif": bif, "xmlbif": xmlbif, "net": hugin, "uai": uai}
 _KNOWN = (*MODULES, "dot", "svg")
@@ -39,7 +40,7 @@ def load_text(path: str | os.PathLike[str]) -> tuple[str, str]:
     """A file's name and its text."""
     contents = unpacked(stored(Path(path).expanduser()))
     try:
-        text = str(as_utf8(contents, None).data, "utf-8")
+        text = str(as_utf8(contents, detect_encoding(contents)).data, "utf-8")
     except InputError:
         raise InputError(f"{contents.name} is not text in a known encoding. Save it as UTF-8.") from None
     return contents.name, re.sub(r"\r\n?", "\n", text)
@@ -48,14 +49,18 @@ def load_text(path: str | os.PathLike[str]) -> tuple[str, str]:
 def read(path: str | os.PathLike[str], format: str | None) -> tuple[str, list[Node]]:
     """The content tells the format, since endings vary."""
     file, text = load_text(path)
-    opening = _FIRST_WORD.match(text)
-    format = known(format) if format else _OPENINGS.get(opening[1].lower() if opening else "", "")
+    format = known(format) if format else _format_of(text)
     if format not in MODULES:
         raise InputError(f"{file} does not begin like a network in BIF, XMLBIF, Hugin or UAI format.")
     name, nodes = MODULES[format].read(file, text)
     if not nodes:
         raise InputError(f"{file} has no variables.")
     return name, nodes
+
+
+def _format_of(text: str) -> str | None:
+    opening = _FIRST_WORD.match(text)
+    return _OPENINGS.get(opening[1].lower()) if opening else None
 
 
 def write(path: str | os.PathLike[str], text: str) -> None:

@@ -79,7 +79,7 @@ def is_arff(head: Sequence[str]) -> bool:
 
 
 def read_arff(contents: Contents, options: Options) -> Iterator[RawTable]:
-    n_statements = sum(1 for _ in _statements(contents))
+    n_statements = sum(1 for _ in _statements(contents))  # The size shows before a huge file has been parsed.
     statements = _statements(contents)
     attributes = _attributes(statements, contents.name)
     if options.part_size is None:
@@ -148,27 +148,28 @@ def _attribute(line: str) -> _Attribute:
 
 def _row(line: str, defaults: list[str]) -> tuple[list[str], float]:
     """A line's cells, with "" for missing ones, and its weight."""
-    weight = ""
-    if not _SPECIAL.search(line):
-        row = ["" if cell == "?" else cell for cell in line.split(",")]
-    else:
-        tokens = _tokens(line)
-        if len(tokens) > 3 and tokens[-3::2] == ["{", "}"]:
-            weight, tokens = tokens[-2], tokens[: -4 if tokens[-4] == "," else -3]
+    if _SPECIAL.search(line):
+        tokens, weight = _without_weight(_tokens(line))
         sparse = tokens[:1] == ["{"]
         row = _sparse_row(_braced(tokens), defaults) if sparse else list(map(_cell, _values(tokens, len(defaults))))
+    else:
+        row, weight = ["" if cell == "?" else cell for cell in line.split(",")], 1.0
     if len(row) == len(defaults) + 1 and not row[-1] and line.endswith(","):
         row.pop()
     if len(row) != len(defaults):
         raise _Fault(f"it has {counted(len(row), 'value')} for {counted(len(defaults), 'attribute')}")
-    return row, _weight(weight) if weight else 1.0
+    return row, weight
 
 
-def _weight(text: str) -> float:
+def _without_weight(tokens: list[str]) -> tuple[list[str], float]:
+    """A row may end with its weight in braces."""
+    if len(tokens) <= 3 or (tokens[-3], tokens[-1]) != ("{", "}"):
+        return tokens, 1.0
+    *values, _, text, _ = tokens
     weight = numerals.parse_one(text, "point")
     if not 0 <= weight < math.inf:
         raise _Fault(f"a row's weight must be a number from 0, not {quoted(text)}")
-    return weight
+    return (values[:-1] if values[-1] == "," else values), weight
 
 
 def _sparse_row(tokens: list[str], defaults: list[str]) -> list[str]:

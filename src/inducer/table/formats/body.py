@@ -13,10 +13,11 @@ from inducer.table.formats.records import Records, is_blank
 from inducer.table.wording import counted, lines_named
 
 MAX_FOOTERS = 20
-_NO_VALUES = "no values"
+_NO_VALUES, _COMMENT = "no values", "a comment"
+_AT_THE_END = "blank lines at the end"  # which need no notice
 
 Rows = list[list[str]]
-Skipped = dict[str, list[int]]  # the indices of rows, by the reason; blank lines at the end need none
+Skipped = dict[str, list[int]]  # the indices of rows, by the reason
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def sift(
     """
     rows, skipped = records.rows, _skipped(records.rows, layout, last)
     if last:
-        comments = set(skipped["a comment"])
+        comments = set(skipped[_COMMENT])
         footers = _footers(rows, layout, starts_other_row, keep_blank_rows)
         skipped["a note or total below the data"] = [index for index in footers if index not in comments]
     if keep_blank_rows:
@@ -56,7 +57,7 @@ def sift(
     lines, kept, notices = np.array(records.lines, np.int64), np.ones(len(rows), bool), []
     for what, indices in skipped.items():
         kept[indices] = False
-        if what and indices:
+        if indices and what != _AT_THE_END:
             notices.append(f"Skipped {lines_named(lines[indices].tolist())}: {what}.")
     if records.stray_quotes:
         notices.append(f"Quotation marks do not enclose whole cells in {lines_named(records.stray_quotes)}.")
@@ -79,7 +80,8 @@ def _skipped(rows: Rows, layout: Layout, last: bool) -> Skipped:
             repeats.append(index)
         elif len(row) != layout.width and first.startswith("#"):
             comments.append(index)
-    return {"": list(range(end, len(rows))), _NO_VALUES: empty, "the header again": repeats, "a comment": comments}
+    trailing = list(range(end, len(rows)))
+    return {_AT_THE_END: trailing, _NO_VALUES: empty, "the header again": repeats, _COMMENT: comments}
 
 
 def _with_blank_rows(rows: Rows, skipped: Skipped, width: int, last: bool) -> tuple[Rows, Skipped]:
@@ -88,7 +90,7 @@ def _with_blank_rows(rows: Rows, skipped: Skipped, width: int, last: bool) -> tu
     if width == 1:  # A last "" is how programs write a missing value there.
         left_out = {index for index in left_out if rows[index] != [""]}
     end = next((index for index in reversed(range(len(rows))) if index not in left_out), -1) if last else len(rows)
-    blank = {n for n in skipped[""] + skipped[_NO_VALUES] if n <= end and (len(rows[n]) > 1 or width == 1)}
+    blank = {n for n in skipped[_AT_THE_END] + skipped[_NO_VALUES] if n <= end and (len(rows[n]) > 1 or width == 1)}
     rows = [[""] * width if index in blank else row for index, row in enumerate(rows)]
     return rows, {what: [index for index in indices if index not in blank] for what, indices in skipped.items()}
 

@@ -11,11 +11,11 @@ from inducer.algorithms.parsing.fields import Fields, dictionary
 from inducer.algorithms.parsing.rows import BLANK, ODD, QUOTE, QUOTED, STRAY, UNCLOSED, Dialect, Grid, split_rows
 from inducer.table.formats import limits
 from inducer.table.formats.body import MAX_FOOTERS, Body, sift
-from inducer.table.formats.bulk_columns import MANY_WORDS, RawColumn, form_of
+from inducer.table.formats.bulk_columns import AS_SPELT, MANY_WORDS, RawColumn, form_of
 from inducer.table.formats.contents import Contents
 from inducer.table.formats.layout import Layout
 from inducer.table.formats.options import Options
-from inducer.table.formats.records import Records, split, split_lines
+from inducer.table.formats.records import GAPS, SPACES, Records, split, split_lines, split_unquoted
 from inducer.table.names import locate
 
 _SAMPLE_ROWS = 2000
@@ -59,7 +59,7 @@ class Scanner:
                 start, line, size = start + int(stretch.grid.starts[cut]), line + cut, self.options.part_size
             else:
                 size *= 2
-        rest = np.frombuffer(contents.data, np.uint8)[start:] if size is None else contents.read(start, size)
+        rest = memoryview(contents.data)[start:] if size is None else contents.read(start, size)
         yield self._body(self._split(np.frombuffer(rest, np.uint8), line, last=True), None)
 
     def _split(self, data: np.ndarray, line: int, last: bool) -> _Stretch:
@@ -74,17 +74,15 @@ class Scanner:
         return stretch
 
     def _split_as(self, data: np.ndarray, line: int, quoting: bool) -> _Stretch:
-        gap = len(self.separator) * self.separator.startswith(" ")
+        gap = len(self.separator) if self.separator in (SPACES, GAPS) else 0
         dialect = Dialect(ord(self.separator[0]), gap, quoting, self.layout.needed)
         header = "".join(self.layout.header or ()).encode()
-        stretch = _Stretch(
-            data, line, split_rows(data, self.layout.width, dialect, header, thread_count(None)), quoting
-        )
-        lines = np.flatnonzero(stretch.grid.states)
-        lengths = np.diff(stretch.grid.starts[lines], append=len(data))
+        grid = split_rows(data, self.layout.width, dialect, header, thread_count(None))
+        lines = np.flatnonzero(grid.states)
+        lengths = np.diff(grid.starts[lines], append=len(data))
         if lengths.max(initial=0) > limits.MAX_LINE:
             raise limits.too_long(f"Line {line + lines[lengths.argmax()]} of {self.file}")
-        return stretch
+        return _Stretch(data, line, grid, quoting)
 
     def _records(self, stretch: _Stretch, lines: np.ndarray) -> Records:
         """The rows that start on these lines, as the general reader splits them."""
@@ -94,7 +92,7 @@ class Scanner:
         def cells(text: bytes) -> list[str]:
             spelt = text.decode(errors="replace")  # A part's last row may stop within a letter.
             if not stretch.quoting:
-                return spelt.rstrip("\r\n").split("\t")
+                return split_unquoted(spelt)
             return split(split_lines(spelt), self.separator, literal_tabs=False).rows[0]
 
         bounds = np.append(starts[states > 0], len(stretch.data))
@@ -109,10 +107,9 @@ class Scanner:
         if cut is None:
             trusted[stretch.tail(len(states)) :] = False
         records = self._records(stretch, np.flatnonzero((states > 0) & ~trusted))
-        if " " not in self.separator:
-            records.stray_quotes = (
-                np.flatnonzero((states == QUOTED) | (states >= STRAY)) + stretch.first_line
-            ).tolist()
+        if self.separator not in (SPACES, GAPS):
+            strays = np.flatnonzero((states == QUOTED) | (states >= STRAY))
+            records.stray_quotes = (strays + stretch.first_line).tolist()
 
         def starts_other_row(word: str) -> bool:
             return word.strip() in dictionary(stretch.column(0, trusted)).words
@@ -137,12 +134,13 @@ class Scanner:
             return RawColumn(stretch.column(position, rows), places, [row[position].strip() for row in odd_rows])
 
         sample = lines[:: max(1, len(lines) // _SAMPLE_ROWS)]
-        forms = ["" if n in spelt else form_of(stretch.column(n, sample)) for n in range(len(names))]
+        forms = [AS_SPELT if n in spelt else form_of(stretch.column(n, sample)) for n in range(len(names))]
         order = sorted(range(len(names)), key=lambda n: forms[n] != MANY_WORDS)  # The slowest start first.
         done = parallel_map(lambda n, _: column(n).converted(names[n], forms[n]), order, n_threads)
-        columns, styles, more = zip(*map(done.__getitem__, np.argsort(order)), strict=True)
-        shown = {position: style for position, style in enumerate(styles) if style}
-        return Body(columns, lines + stretch.first_line, [*notices, *filter(None, more)], shown, not stretch.quoting)
+        columns = [done[turn] for turn in np.argsort(order)]
+        notices = notices + [one.notice for one in columns if one.notice]
+        styles = {position: one.style for position, one in enumerate(columns) if one.style}
+        return Body([one.cells for one in columns], lines + stretch.first_line, notices, styles, not stretch.quoting)
 
 
 def _first_unfinished(stretch: _Stretch) -> int:

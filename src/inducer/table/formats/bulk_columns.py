@@ -14,7 +14,8 @@ from inducer.table.cells import Cells, Numbers, Words
 from inducer.table.notices import about, read_as_missing
 from inducer.table.spelling import NEVER_NUMBERS, marks, never_values, read_as
 
-MANY_WORDS = "many"
+# A column's form is one of these two, "time", or a key of _MARKS for plain numbers.
+AS_SPELT, MANY_WORDS = "as spelt", "many words"
 
 _FEW_VALUES = 100  # such columns may be labels, so they stay text, as spelt
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?Z?")
@@ -22,22 +23,30 @@ _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _MARKS = {"whole": "", "point": ".", "comma": ","}
 
 
+class Converted(NamedTuple):
+    cells: Cells
+    style: str = ""  # the decimal mark that they showed, if they are now numbers
+    notice: str = ""
+
+
 class RawColumn(NamedTuple):
     fields: Fields
     odd_rows: np.ndarray  # whose fields are empty, and whose cells are these:
     odd_cells: Sequence[str]
 
-    def converted(self, name: str, form: str) -> tuple[Cells, str, str]:
-        """The cells; the decimal mark that they showed, if they are now numbers; and a notice, if one is due."""
-        if form not in ("", MANY_WORDS) and (found := self._numbers(form)):
-            notice = found[1] and about(name, found[1])
-            return Numbers(found[0], are_dates=form == "time"), form if form in numerals.STYLES else "", notice
-        return self._patched(*dictionary(self.fields)), "", ""
+    def converted(self, name: str, form: str) -> Converted:
+        found = None if form in (AS_SPELT, MANY_WORDS) else self._numbers(form)
+        if found is None:
+            return Converted(self._words())
+        values, remark = found
+        style = form if form in numerals.STYLES else ""
+        return Converted(Numbers(values, are_dates=form == "time"), style, about(name, remark) if remark else "")
 
-    def _patched(self, codes: np.ndarray, words: list[str], lengths: np.ndarray, tidy: bool) -> Words:
+    def _words(self) -> Words:
+        codes, words, lengths, tidy = dictionary(self.fields)
         cells = Words(codes, words) if tidy else Words.tidied(codes, words)
         if tidy and not self.odd_cells:
-            never_values(cells, lengths)
+            never_values(cells, lengths)  # It is remembered, and far quicker to find with the lengths at hand.
         if wanted := dict.fromkeys(self.odd_cells):
             known = np.flatnonzero(marks(cells.words, frozenset(wanted))).tolist()
             index = {cells.words[code]: code for code in known}
@@ -54,7 +63,7 @@ class RawColumn(NamedTuple):
         if not len(rest):
             return values, ""
         others = RawColumn(self.fields.take(rest), np.searchsorted(rest, self.odd_rows), self.odd_cells)
-        cells = others._patched(*dictionary(others.fields))
+        cells = others._words()
         missing = marks(cells.words, NEVER_NUMBERS)
         if not _has_form(list(compress(cells.words, ~missing)), form):
             return None
@@ -66,11 +75,10 @@ class RawColumn(NamedTuple):
 
 
 def form_of(sample: Fields) -> str:
-    """Whole, point or comma for many plain numbers, time for many ISO times, "many" for other words, or "" for few."""
     found = dictionary(sample, _FEW_VALUES + 1).words
     words = [word for word in map(str.strip, found) if word not in NEVER_NUMBERS]
     if len(found) <= _FEW_VALUES or not words:
-        return ""
+        return AS_SPELT
     forms = ("whole", "time", numerals.evident_style(words, votes=10))
     return next((form for form in forms if form and _has_form(words, form)), MANY_WORDS)
 

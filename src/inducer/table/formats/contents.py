@@ -1,7 +1,6 @@
-"""A file's bytes, unpacked and as UTF-8. Large ones stay on disk until they are asked for."""
+"""A file's bytes, unpacked. Large ones stay on disk until they are asked for."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -23,11 +22,10 @@ from inducer.errors import InputError
 from inducer.table.formats import limits
 
 LARGE = 4 << 20  # bytes from which a file is mapped, and parsed on all cores
+BLOCK = 1 << 18
 
 _DAMAGE: tuple[type[BaseException], ...] = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_BLOCK = 1 << 18
 _PACKINGS: dict[bytes, Callable[..., Any]] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ": lzma.open}
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 class Contents:
@@ -53,7 +51,7 @@ class Contents:
         return self.file
 
     def blocks(self) -> Iterator[bytes]:
-        return (self.read(start, _BLOCK) for start in range(0, self.size, _BLOCK))
+        return (self.read(start, BLOCK) for start in range(0, self.size, BLOCK))
 
     def lines(self) -> Iterator[str]:
         """Each line with its end, which may be a lone carriage return."""
@@ -117,7 +115,7 @@ def copied(name: str, blocks: Iterable[bytes]) -> Contents:
 
 
 def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
-    return iter(partial(stream.read, _BLOCK), b"")
+    return iter(partial(stream.read, BLOCK), b"")
 
 
 def unpacking(contents: Contents) -> IO[bytes]:
@@ -153,57 +151,3 @@ def undamaged(name: str, *errors: type[BaseException]) -> Iterator[None]:
 
 def unsupported(name: str, description: str) -> InputError:
     return InputError(f"{name} is {description}, which cannot be read. Save the table as CSV, xlsx or Parquet.")
-
-
-def as_utf8(contents: Contents, encoding: str | None) -> Contents:
-    """With no byte-order mark."""
-    first = next((n for n, block in enumerate(contents.blocks()) if not is_ascii(block)), None)
-    if encoding is None and first is not None:
-        encoding = _detected(contents.read(first * _BLOCK, 2 * _BLOCK), contents.name)
-    if encoding is not None:
-        contents = _recoded(contents, encoding)
-    if (start := contents.read(0, 4096)).count(0) > max(16, len(start) // 4):
-        raise unsupported(contents.name, "not text")
-    return contents
-
-
-def is_ascii(block: bytes) -> bool:
-    """UTF-16 is told from ASCII by its zero bytes."""
-    return block.isascii() and 0 not in block[:64]
-
-
-def _detected(sample: bytes, name: str) -> str:
-    import chardet
-
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))["encoding"]
-    if encoding is None:
-        raise unsupported(name, "not text")
-    return encoding
-
-
-def _recoded(contents: Contents, encoding: str) -> Contents:
-    try:
-        b" ".decode(encoding, "replace")
-    except (LookupError, ValueError):
-        raise InputError(f"There is no encoding {encoding!r}. Examples: utf-8, cp1252, shift_jis.") from None
-    if codecs.lookup(encoding).name == "utf-8" and contents.read(0, 3) != codecs.BOM_UTF8:
-        for _ in _decoded(contents, encoding):  # It only needs checking.
-            pass
-        return contents
-    texts = (text if n else text.removeprefix("\ufeff") for n, text in enumerate(_decoded(contents, encoding)))
-    return copied(contents.name, (text.encode(errors="replace") for text in texts))
-
-
-def _decoded(contents: Contents, encoding: str) -> Iterator[str]:
-    done = 0
-    try:
-        for text in codecs.iterdecode(contents.blocks(), encoding):
-            yield text
-            done += 1
-    except UnicodeError as error:
-        before = sum(contents.read(n * _BLOCK, _BLOCK).count(b"\n") for n in range(done))
-        line = before + getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n") + 1
-        raise InputError(
-            f"Line {line} of {contents.name} is not {encoding} text. "
-            "Name the file's encoding with --encoding (encoding=...)."
-        ) from None

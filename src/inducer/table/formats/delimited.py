@@ -7,7 +7,7 @@ from inducer.table.assemble import RawTable
 from inducer.table.formats import limits
 from inducer.table.formats.body import Body, whole_body
 from inducer.table.formats.contents import LARGE, Contents
-from inducer.table.formats.layout import Layout, find_layout
+from inducer.table.formats.layout import SEARCHED_ROWS, Layout, find_layout
 from inducer.table.formats.options import Options
 from inducer.table.formats.records import SPACES, Records, is_blank, split
 from inducer.table.formats.separators import doubts, find_separator, named_separator, prose_before_numbers
@@ -27,23 +27,26 @@ def read_delimited(contents: Contents, options: Options) -> Iterator[RawTable]:
         separator = named_separator(options.separator)
     head = split(lines, separator) if "".join(lines).strip(",; \r\n") else Records()
     layout = layout_of(head, contents.name, options, prose_before_numbers(sniffed) if separator == SPACES else 0)
-    bodies: Iterable[Body]
+    notices += opening_notices(head, layout, options)
     if contents.size >= LARGE and separator.isascii() and layout.start < len(head.rows):
-        from inducer.table.formats.bulk import Scanner
-
-        first_line = head.lines[layout.start]
-        start = len("".join(lines[: first_line - 1]).encode())
-        bodies = Scanner(contents.name, separator, layout, options).bodies(contents, start, first_line)
+        bodies = _in_bulk(contents, lines[: head.lines[layout.start] - 1], separator, layout, options)
     else:
         records = head if contents.size <= _HEAD else split(list(contents.lines()), separator)
         bodies = [whole_body(records, layout, contents.name, options.keep_blank_rows)]
-    notices += opening_notices(head, layout, options)
     return raw_tables(Origin(contents.name), layout, bodies, notices, semicolons=separator == ";")
+
+
+def _in_bulk(contents: Contents, above: list[str], separator: str, layout: Layout, options: Options) -> Iterable[Body]:
+    """The rows below the lines `above`. Only a large file is worth loading Numba for."""
+    from inducer.table.formats.bulk import Scanner
+
+    scanner = Scanner(contents.name, separator, layout, options)
+    return scanner.bodies(contents, len("".join(above).encode()), len(above) + 1)
 
 
 def layout_of(head: Records, file: str, options: Options, first: int = 0) -> Layout:
     """Finding an expected name in the first row makes it the header."""
-    if all(map(is_blank, head.rows[:10_000])):
+    if all(map(is_blank, head.rows[:SEARCHED_ROWS])):
         raise InputError(f"{file} is empty: it has no header and no rows.")
     limits.check_width(max(map(len, head.rows)), file)
     layout, expected = find_layout(head, options.header, first), set(options.names)

@@ -14,13 +14,16 @@ from inducer.errors import InputError
 from inducer.table.assemble import RawTable
 from inducer.table.cells import Words
 from inducer.table.formats import limits
-from inducer.table.formats.contents import Contents, as_utf8, is_ascii, undamaged, unpacking
+from inducer.table.formats.contents import Contents, undamaged, unpacking
+from inducer.table.formats.decoding import as_utf8, detect_encoding, is_ascii
+from inducer.table.formats.options import Options
 from inducer.table.wording import Origin, counted, listed
 
 Place = tuple[str, ...]  # the parts of a relative path
 Member = tuple[Place, IO[bytes]]
 
 ARCHIVE_FAULTS = (tarfile.TarError, RuntimeError, ValueError)  # zipfile's for passwords, unknown methods and bad names
+_SHORT = 1 << 16
 
 
 def is_zip(contents: Contents) -> bool:
@@ -32,18 +35,18 @@ def is_archive(contents: Contents) -> bool:
         return is_zip(contents) or unpacking(contents).read(263)[257:] in (b"ustar\0", b"ustar ")
 
 
-def read_folder(folder: Path, encoding: str | None) -> RawTable:
+def read_folder(folder: Path, options: Options) -> list[RawTable]:
     try:
-        texts = {place: _text(place, stream, encoding) for place, stream in _files(folder)}
+        texts = {place: _text(place, stream, options.encoding) for place, stream in _files(folder)}
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or folder}: {error.strerror or error}.") from None
-    return _table(folder.resolve().name, texts)
+    return [_table(folder.resolve().name, texts)]
 
 
-def read_archive(archive: Contents, encoding: str | None) -> RawTable:
+def read_archive(archive: Contents, options: Options) -> list[RawTable]:
     with undamaged(archive.name, *ARCHIVE_FAULTS):
-        texts = {place: _text(place, stream, encoding) for place, stream in members(archive)}
-    return _table(archive.name, texts)
+        texts = {place: _text(place, stream, options.encoding) for place, stream in members(archive)}
+    return [_table(archive.name, texts)]
 
 
 def members(archive: Contents) -> Generator[Member]:
@@ -55,7 +58,8 @@ def _zipped(archive: Contents) -> Generator[Member]:
     with zipfile.ZipFile(archive.rewound()) as opened:
         limits.check_unpacked(sum(entry.file_size for entry in opened.infolist()), archive.size, archive.name)
         for entry in opened.infolist():
-            if not entry.is_dir() and _is_shown(place := _place(entry.filename)):
+            name = entry.filename.replace("\\", "/")  # Windows PowerShell writes backslashes.
+            if not name.endswith("/") and _is_shown(place := _place(name)):
                 with opened.open(entry) as stream:
                     yield place, stream
 
@@ -90,12 +94,14 @@ def _is_shown(place: Place) -> bool:
 
 
 def _text(place: Place, stream: IO[bytes], encoding: str | None) -> str:
-    data = stream.read(1 << 16)
-    data += stream.read(limits.MAX_LINE) if len(data) == 1 << 16 else b""
+    data = stream.read(_SHORT)
+    if len(data) == _SHORT:  # Asking for the most at once would allocate that much for every document.
+        data += stream.read(limits.MAX_LINE)
     if len(data) > limits.MAX_LINE:
         raise limits.too_long(f"The document {'/'.join(place)}")
     if encoding is not None or not is_ascii(data):
-        text = as_utf8(Contents("/".join(place), io.BytesIO(data)), encoding)
+        contents = Contents("/".join(place), io.BytesIO(data))
+        text = as_utf8(contents, encoding or detect_encoding(contents))
         data = text.read(0, text.size)
     return data.decode()
 
@@ -122,7 +128,7 @@ def _wrapping(places: Iterable[Place]) -> int:
     """How many folders enclose everything. The innermost is kept if it holds the documents, as their one class."""
     folders = [place[:-1] for place in places]
     depth = len(os.path.commonprefix(folders))  # noqa: RUF071 (it compares the parts)
-    return depth - (depth > 0 and max(map(len, folders)) == depth)
+    return depth - 1 if 0 < depth == max(map(len, folders)) else depth
 
 
 def _notices(loose: Sequence[Place], places: Sequence[Place], depth: int) -> Iterator[str]:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from inducer.table.formats.options import Options
 from inducer.table.wording import Origin
 
 _CELLS_PER_BYTE = 25  # A file that holds more has left most of them out.
+_CLUTTER = re.compile(r""" ?(in )?file ("[^"]*"|'[^']*')|^[\w ]*Error: |Try .*""")  # in DuckDB's messages
+# Each sort of column, with the SQL types that belong to it and the expression that fetches them.
 _TYPES = {
     "whole": (r"U?(TINY|SMALL)INT|U?INTEGER|BIGINT", "{}::BIGINT"),
     "real": (r"FLOAT|DOUBLE|DECIMAL\(.*\)", "{}::DOUBLE"),
@@ -50,13 +53,13 @@ def connection(file: str) -> Iterator[Any]:
     except duckdb.OutOfMemoryException:
         raise MemoryError from None
     except (duckdb.Error, UnicodeError, RecursionError) as error:
-        cause = re.sub(r""" ?(in )?file ("[^"]*"|'[^']*')|^[\w ]*Error: |Try .*""", "", str(error).partition("\n")[0])
+        cause = _CLUTTER.sub("", str(error).partition("\n")[0])
         raise InputError(f"{file} cannot be read: {cause.strip(' .')[:300]}. Correct it or save it again.") from None
 
 
 def read_parquet(contents: Contents, options: Options) -> Iterator[RawTable]:
     with contents.on_disk() as path, connection(contents.name) as database:
-        source = f"read_parquet({_literal(glob.escape(str(path.absolute())))}, hive_partitioning = false)"
+        source = f"read_parquet({_path_literal(path)}, hive_partitioning = false)"
         described = database.execute(f"DESCRIBE SELECT * FROM {source}").fetchall()
         outputs = [_Output.of(name, f"#{n}", sql_type) for n, (name, sql_type, *_) in enumerate(described, 1)]
         (n_rows,) = database.execute(f"SELECT count(*) FROM {source}").fetchone()
@@ -68,22 +71,32 @@ def read_json(contents: Contents, options: Options) -> Iterator[RawTable]:
     layout = "array" if contents.read(0, 4096).lstrip().startswith(b"[") else "unstructured"
     with contents.on_disk() as path, connection(contents.name) as database:
         source = (
-            f"read_json_objects({_literal(glob.escape(str(path.absolute())))}, format = '{layout}', "
+            f"read_json_objects({_path_literal(path)}, format = '{layout}', "
             f"compression = 'uncompressed', hive_partitioning = false, maximum_object_size = {limits.MAX_LINE})"
         )
-        survey = f"SELECT json_group_structure(json), count(*), bool_and(starts_with(json, '{{')) FROM {source}"
-        try:
-            structure, n_rows, all_objects = database.execute(survey).fetchone()
-        except Exception:
-            _name_faulty_line(contents)
-            raise
-        leaves = dict(_leaves(json.loads(structure))) if all_objects else {}
-        if not leaves:
-            raise InputError(f'{contents.name} is JSON, but not one object such as {{"age": 5}} for each row.')
-        pointers = ["".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys) for keys in leaves]
-        cells = f"(SELECT json_extract_string(json, [{', '.join(map(_literal, pointers))}]) AS cells FROM {source})"
+        leaves, n_rows = _survey(database, source, contents)
+        pointers = ", ".join(_literal(_json_pointer(keys)) for keys in leaves)
+        cells = f"(SELECT json_extract_string(json, [{pointers}]) AS cells FROM {source})"
         outputs = [_Output.of(".".join(keys), f"cells[{n}]", leaves[keys]) for n, keys in enumerate(leaves, 1)]
         yield from _fetch(database, outputs, cells, n_rows, contents, options)
+
+
+def _survey(database: Any, source: str, contents: Contents) -> tuple[dict[tuple[str, ...], str], int]:
+    """The type at each path of keys that any row has, and the number of rows."""
+    question = f"SELECT json_group_structure(json), count(*), bool_and(starts_with(json, '{{')) FROM {source}"
+    try:
+        structure, n_rows, all_objects = database.execute(question).fetchone()
+    except Exception:
+        _name_faulty_line(contents)
+        raise
+    leaves = dict(_leaves(json.loads(structure))) if all_objects else {}
+    if not leaves:
+        raise InputError(f'{contents.name} is JSON, but not one object such as {{"age": 5}} for each row.')
+    return leaves, n_rows
+
+
+def _json_pointer(keys: Sequence[str]) -> str:
+    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
 
 
 def _name_faulty_line(contents: Contents) -> None:
@@ -139,6 +152,11 @@ def _cells(array: np.ndarray, sort: str) -> Cells:
     if sort == "whole" and gaps.any() and not -(2**53) < values.min() <= values.max() < 2**53:  # long ids
         return Words.of(np.where(gaps, "", values.astype(str)).tolist())
     return Numbers(np.where(gaps, np.nan, values) if gaps.any() else values, are_dates=sort == "time")
+
+
+def _path_literal(path: Path) -> str:
+    """DuckDB takes a path for a pattern."""
+    return _literal(glob.escape(str(path.absolute())))
 
 
 def _literal(text: str) -> str:

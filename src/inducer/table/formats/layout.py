@@ -11,11 +11,12 @@ import numpy as np
 
 from inducer.table import dates, numerals
 from inducer.table.formats.records import Records, is_blank
-from inducer.table.formats.separators import usual_width
+from inducer.table.formats.separators import is_number, usual_width
 from inducer.table.spelling import NEVER_NUMBERS
 
 Row = Sequence[str]
 
+SEARCHED_ROWS = 10_000  # among which the table must start
 _SAMPLE_ROWS = 200
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
@@ -44,8 +45,8 @@ class Layout:
 
 def find_layout(records: Records, header: bool | None, first: int = 0) -> Layout:
     """`header` overrules the guess. Records before `first` are known to be titles. At least one must not be blank."""
-    indices = [i for i in range(len(records.rows))[first : first + 10_000] if not is_blank(records.rows[i])]
-    indices = indices[:_SAMPLE_ROWS]
+    searched = enumerate(records.rows[first : first + SEARCHED_ROWS], first)
+    indices = [index for index, row in searched if not is_blank(row)][:_SAMPLE_ROWS]
     sample = _Sample([[cell.strip() for cell in records.rows[index]] for index in indices])
     titles, at, start = sample.find(header)
     names = None if at is None else sample.names(at)
@@ -79,9 +80,7 @@ def trimmed(row: Row) -> Row:
 
 
 def _is_value(cell: str) -> bool:
-    return not (
-        math.isnan(numerals.parse_one(cell)) and all(math.isnan(dates.parse_one(cell, s)) for s in dates.STYLES)
-    )
+    return is_number(cell) or any(not math.isnan(dates.parse_one(cell, style)) for style in dates.STYLES)
 
 
 def _filled(row: Row) -> int:
@@ -108,7 +107,8 @@ class _Sample:
         """The number of title rows, the header's position if there is one, and the position of the first data."""
         at = None if header is False else self._words_above_numbers()
         if at is not None:
-            return at, at, at + 1 + (at + 2 < len(self.rows) and self._is_units(self.rows[at + 1]))
+            has_units = at + 2 < len(self.rows) and self._is_units(self.rows[at + 1])
+            return at, at, at + 1 + has_units
         titles = next((n for n, row in enumerate(self.rows) if not self._is_title(row)), 0)
         if header or (header is None and self._looks_like_header(titles)):
             return titles, titles, titles + 1

@@ -47,7 +47,8 @@ def _rows(statements: Iterable[tuple[int, str]], file: str) -> list[re.Match[str
     for number, line in statements:
         row = _ROW.match(line)
         if row is None or row.end() < len(line):
-            word = line[line.rfind(" ", 0, row.end() + 1) + 1 if row else 0 :].split()[0]
+            start = line.rfind(" ", 0, row.end() + 1) + 1 if row else 0
+            word = line[start:].split()[0]
             raise InputError(
                 f"Line {number} of {file} has {quoted(word)}, where LIBSVM has one number and then index:value pairs. "
                 "Correct it; or, if this is delimited text, name its --separator (separator=...)."
@@ -68,10 +69,7 @@ def _table(rows: Sequence[re.Match[str]], origin: Origin, expected: Sequence[int
     places, indices, values = _entries(rows)
     low, high = min([int(indices.min(initial=1)), *expected]), max([int(indices.max(initial=0)), *expected])
     limits.check_cells(len(rows), high + 1 - low, origin.file)
-    keys = np.sort(places * (high + 1) + indices)
-    if len(repeats := keys[1:][keys[1:] == keys[:-1]]):
-        row, index = divmod(int(repeats[0]), high + 1)
-        raise InputError(f"The index {index} occurs twice in {origin.place(row)}. Keep one of them.")
+    _refuse_repeats(places, indices, high + 1, origin)
     matrix = np.zeros((high + 1 - low, len(rows)))
     matrix[indices - low, places] = values
     columns: dict[str, Cells] = {"label": Words.of([row[1] for row in rows])}
@@ -80,3 +78,10 @@ def _table(rows: Sequence[re.Match[str]], origin: Origin, expected: Sequence[int
         columns["qid"], kinds["qid"] = Words.of([row[2] or "" for row in rows]), "id"
     columns |= {str(index): Numbers(column) for index, column in enumerate(matrix, low)}
     return RawTable(list(columns), list(columns.values()), origin, kinds=kinds)
+
+
+def _refuse_repeats(places: np.ndarray, indices: np.ndarray, width: int, origin: Origin) -> None:
+    keys = np.sort(places * width + indices)
+    if len(repeats := keys[1:][keys[1:] == keys[:-1]]):
+        row, index = divmod(int(repeats[0]), width)
+        raise InputError(f"The index {index} occurs twice in {origin.place(row)}. Keep one of them.")

@@ -38,6 +38,11 @@ def split(lines: Sequence[str], separator: str, literal_tabs: bool = True) -> Re
     return records
 
 
+def split_unquoted(line: str) -> list[str]:
+    """A line of a tab file whose quotes enclose nothing."""
+    return line.rstrip("\r\n").split("\t")
+
+
 def in_parts(lines: Iterable[tuple[int, str]], size: int | None, width: int) -> Iterator[list[tuple[int, str]]]:
     """Numbered lines in lists of about `size` bytes, counting the cells that sparse rows leave out."""
     part, taken = [], 0
@@ -95,6 +100,6 @@ def _split_literally(lines: Sequence[str]) -> Records | None:
     """Tab files are often written without quoting. That is so if every line has the same number of tabs."""
     if len({line.count("\t") for line in lines if line.strip()}) != 1:
         return None
-    rows = [line.rstrip("\r\n").split("\t") for line in lines]
+    rows = list(map(split_unquoted, lines))
     quotes = [number for number, row in enumerate(rows, 1) if any(cell.startswith('"') for cell in row)]
     return Records(rows, list(range(1, len(lines) + 1)), quotes)

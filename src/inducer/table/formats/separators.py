@@ -88,11 +88,9 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
 def _fit(lines: Sequence[str], separator: str) -> _Fit:
     rows = [row for row in split(lines, separator).rows if not is_blank(row)]
     split_rows = [row for row in rows if len(row) > 1]
-    if (
-        2 * len(split_rows) < len(rows) - 3
-        or not split_rows
-        or (len(rows) > 1 and len(rows[-1]) == len(split_rows) == 1)
-    ):
+    too_few = not split_rows or 2 * len(split_rows) < len(rows) - 3
+    only_a_name = len(split_rows) == 1 and len(rows[-1]) == 1  # such as "Price, net" above one column
+    if too_few or only_a_name:
         return _Fit(separator, 0, [])
     width = usual_width(split_rows)
     usual = [row for row in split_rows if len(row) == width]
@@ -105,11 +103,10 @@ def _is_aligned(spaced: _Fit, best: _Fit, lines: Sequence[str]) -> bool:
     if best.separator == "\t" and best.share and spaced.share >= best.share:  # tabs and spaces mixed
         padded = any("  " in cell.strip() or not cell for cell in best.rows[-1])
         return padded and len(spaced.rows[0]) != len(best.rows[0]) and spaced.share >= 0.9
-    if best.share >= min(spaced.share, 0.5) and (
-        best.separator != "," or best.share >= spaced.share or ", " in lines[0]
-    ):
+    may_be_within_values = best.separator == "," and best.share < spaced.share and ", " not in lines[0]
+    if best.share >= min(spaced.share, 0.5) and not may_be_within_values:
         return False
-    return any(map(_is_number, spaced.rows[-1])) or spaced.share == 1
+    return any(map(is_number, spaced.rows[-1])) or spaced.share == 1
 
 
 def _is_column_of_phrases(spaced: _Fit, lines: Sequence[str]) -> bool:
@@ -117,17 +114,18 @@ def _is_column_of_phrases(spaced: _Fit, lines: Sequence[str]) -> bool:
     first, last = spaced.rows[0], spaced.rows[-1]
     if not _could_be_phrases(lines) or lines[0].split() == first or not "".join(lines[1:2]).strip():
         return False
-    is_header = any(_is_number(below) and not _is_number(cell) for cell, below in zip(first, last, strict=True))
-    return len(lines[0].split()) < len(first) and not is_header and not all(map(_is_number, last))
+    is_header = any(is_number(below) and not is_number(cell) for cell, below in zip(first, last, strict=True))
+    return len(lines[0].split()) < len(first) and not is_header and not all(map(is_number, last))
 
 
 def _is_column_of_numbers(lines: Sequence[str]) -> bool:
     """Whether each line is one number with a decimal or thousands comma, and some line, such as the name, has none."""
     rows = [row for row in split(lines, ",").rows if not is_blank(row)]
     cells = [",".join(row).strip() for row in rows]
-    values = [cell for cell in cells[len(rows[0]) == 1 :] if cell not in NEVER_NUMBERS]
-    return any(len(row) == 1 for row in rows) and all(map(_is_number, values)) and ", " not in "".join(lines[1:])
+    below_name = cells[1:] if len(rows[0]) == 1 else cells
+    values = [cell for cell in below_name if cell not in NEVER_NUMBERS]
+    return any(len(row) == 1 for row in rows) and all(map(is_number, values)) and ", " not in "".join(lines[1:])
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return not math.isnan(parse_one(cell))

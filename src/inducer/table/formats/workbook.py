@@ -4,7 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
 
 from inducer.errors import InputError
 from inducer.table import numerals
@@ -47,19 +47,29 @@ def _check_size(contents: Contents) -> None:
     """A sheet is held as a full rectangle, so one far cell could take all memory."""
     with zipfile.ZipFile(contents.rewound()) as archive:
         limits.check_unpacked(sum(entry.file_size for entry in archive.infolist()), contents.size, contents.name)
-        for entry in (entry for entry in archive.namelist() if "sheet" in entry.lower()):
-            height, width, carried = 0, 0, b""
-            with archive.open(entry) as stream:
-                for block in blocks_of(stream):
-                    if cells := _FILLED_CELL.findall(carried + block):
-                        letters, rows = map(set, zip(*cells, strict=True))
-                        height, width = max(height, *map(int, rows)), max(width, *map(_column_number, letters))
-                    carried = block[-256:]
-            limits.check_cells(height, width, contents.name)
+        for entry in archive.namelist():
+            if "sheet" in entry.lower():
+                with archive.open(entry) as stream:
+                    limits.check_cells(*_extent(stream), contents.name)
+
+
+def _extent(sheet: IO[bytes]) -> tuple[int, int]:
+    """The last row and the last column that hold anything."""
+    height, width, carried = 0, 0, b""
+    for block in blocks_of(sheet):
+        if cells := _FILLED_CELL.findall(carried + block):
+            letters, rows = map(set, zip(*cells, strict=True))
+            height, width = max(height, *map(int, rows)), max(width, *map(_column_number, letters))
+        carried = block[-256:]  # A tag may straddle two blocks.
+    return height, width
 
 
 def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[:-9:-1]))
+    """A is 1 and AA is 27. Eight letters are already far beyond the limit."""
+    number = 0
+    for letter in letters.upper()[:8]:
+        number = 26 * number + letter - ord("A") + 1
+    return number
 
 
 def _chosen(book: Any, sheet: str | int | None, file: str) -> str:
@@ -69,11 +79,12 @@ def _chosen(book: Any, sheet: str | int | None, file: str) -> str:
         raise InputError(f"{file} is empty: it has no sheets.")
     if sheet is None:
         return names[0] if len(names) == 1 else _likeliest(book)
-    (position,) = locate([sheet], names) if isinstance(sheet, str) else [None]
+    if isinstance(sheet, str) and (position := locate([sheet], names)[0]) is not None:
+        return names[position]
     numbers = {str(number): name for number, name in enumerate(names, 1)}
-    if position is None and str(sheet) not in numbers:
+    if str(sheet) not in numbers:
         raise InputError(f"{file} has no sheet {quoted(str(sheet))}. Choose from {listed(names, 20)}, or count from 1.")
-    return numbers[str(sheet)] if position is None else names[position]
+    return numbers[str(sheet)]
 
 
 def _likeliest(book: Any) -> str:
