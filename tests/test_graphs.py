@@ -10,11 +10,12 @@ ODD = 'R&D <"€">, net\\N'
 
 
 def test_labels_stay_literal():
-    graph = Graph([ODD, ["<18", "&lt;\x1b"]], [(0, 1)], {(0, 1): "</text>"})
+    graph = Graph([ODD, "<18\n&lt;\x1b"], [(0, 1)], {(0, 1): "</text>"})
     texts = [text.text for text in ElementTree.fromstring(graph.to_svg()).iterfind("{*}text")]
-    assert sorted(texts) == sorted([ODD, "<18", "&lt;\\x1b", "</text>"])
+    assert sorted(texts) == sorted([ODD, "<18\\n&lt;\\x1b"])
     assert r'n0 [label="R&D <\"€\">, net\\N"];' in graph.to_dot()
-    assert r'n1 [label="<18\n&amp;lt;\\x1b"];' in graph.to_dot()
+    assert r'n1 [label="<18\\n&amp;lt;\\x1b"];' in graph.to_dot()
+    assert 'n0 -> n1 [label="</text>"];' in graph.to_dot()
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -20,15 +20,15 @@ _NOT_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
 
 @dataclass(frozen=True)
 class Graph:
-    """Nodes are numbered from 0. A node's label is one line of text, or a sequence of lines."""
+    """Nodes are numbered from 0, and each has one line of text. Only DOT shows the labels of arcs."""
 
-    labels: Sequence[str | Sequence[str]]
+    labels: Sequence[str]
     arcs: Sequence[_Arc]
     arc_labels: Mapping[_Arc, str] = field(default_factory=dict)
 
     def to_dot(self) -> str:
-        nodes = [f'  n{node} [label="{_for_dot(self._lines(node))}"];' for node in range(len(self.labels))]
-        notes = {arc: f' [label="{_for_dot([printable(text)])}"]' for arc, text in self.arc_labels.items()}
+        nodes = [f'  n{node} [label="{_for_dot(label)}"];' for node, label in enumerate(self.labels)]
+        notes = {arc: f' [label="{_for_dot(text)}"]' for arc, text in self.arc_labels.items()}
         arcs = [f"  n{tail} -> n{head}{notes.get((tail, head), '')};" for tail, head in self.arcs]
         return "\n".join(["digraph {", "  node [shape=box, style=rounded];", *nodes, *arcs, "}", ""])
 
@@ -38,16 +38,11 @@ class Graph:
         shapes += [self._box(node, places[node]) for node in range(len(self.labels))]
         return svg(width, height, shapes)
 
-    def _lines(self, node: int) -> list[str]:
-        label = self.labels[node]
-        return list(map(printable, [label] if isinstance(label, str) else label))
-
     def _size(self, node: int) -> _Point:
         """Nodes past the labelled ones are the bends of long arcs."""
         if node >= len(self.labels):
             return 0, 0
-        lines = self._lines(node)
-        return max(map(text_width, lines)) + 2 * _PADDING, len(lines) * _LINE + _PADDING
+        return text_width(printable(self.labels[node])) + 2 * _PADDING, _LINE + _PADDING
 
     def _layout(self) -> tuple[dict[int, _Point], list[list[int]], _Point]:
         """Each node's centre, the nodes that each arc passes, and the size of the whole."""
@@ -85,8 +80,8 @@ class Graph:
     def _box(self, node: int, centre: _Point) -> str:
         (width, height), (x, y) = self._size(node), centre
         frame = f'x="{x - width / 2:.1f}" y="{y - height / 2:.1f}" width="{width:.1f}" height="{height:.1f}"'
-        lines = (svg_text(line, x, y - height / 2 + _LINE * (at + 1)) for at, line in enumerate(self._lines(node)))
-        return f'<rect {frame} rx="6" fill="#eef3fa" stroke="#46648c"/>' + "".join(lines)
+        label = svg_text(printable(self.labels[node]), x, y - height / 2 + _LINE)
+        return f'<rect {frame} rx="6" fill="#eef3fa" stroke="#46648c"/>{label}'
 
     def _arrow(self, route: list[int], places: dict[int, _Point]) -> Iterator[str]:
         """Straight down through each row, and curved between the rows."""
@@ -101,8 +96,6 @@ class Graph:
             x, y = to_x, to_y + (0 if height else _LINE)
         yield f'<path d="M{start[0]:.1f} {start[1]:.1f}{path}" fill="none" stroke="#667"/>'
         yield f'<path d="M{x - 3.5:.1f} {y:.1f}h7l-3.5 7z" fill="#667"/>'
-        if note := self.arc_labels.get((route[0], route[-1])):
-            yield svg_text(printable(note), x, y - 5, ' stroke="#fff" stroke-width="3" paint-order="stroke"')
 
 
 def _layers(n_nodes: int, arcs: Sequence[_Arc]) -> Iterator[tuple[dict[int, _Point], list[list[int]]]]:
@@ -146,6 +139,7 @@ def svg_text(line: str, x: float, y: float, style: str = "") -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}"{style}>{shown}</text>'
 
 
-def _for_dot(lines: list[str]) -> str:
+def _for_dot(label: str) -> str:
     """Graphviz would read a backslash as a command, and &lt; as an entity."""
-    return "\\n".join(re.sub(r"&(?=#?\w+;)", "&amp;", re.sub(r'["\\]', r"\\\g<0>", line)) for line in lines)
+    escaped = re.sub(r'["\\]', r"\\\g<0>", printable(label))
+    return re.sub(r"&(?=#?\w+;)", "&amp;", escaped)

@@ -1,9 +1,10 @@
 """Trees and explanations as SVG that needs no Graphviz, and models as a notebook shows them."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import accumulate, chain, pairwise
 from textwrap import wrap
 
 from inducer._graphs import svg, svg_text, text_width
@@ -72,38 +73,49 @@ def model_html(model: Estimator) -> str:
     if isinstance(core, SingleTree):
         tables = [section for section in description.sections if not isinstance(section, Listing)]
         return replace(description, sections=[*tables]).to_html(tree_svg(core, 4))
-    return description.to_html(core.network_._repr_svg_() or "" if isinstance(core, BayesNetClassifier) else "")
+    drawing = core.network_._repr_svg_() if isinstance(core, BayesNetClassifier) else None
+    return description.to_html(drawing or "")
 
 
 def steps_svg(title: str, start: float, steps: Sequence[tuple[str, float, float | None]]) -> str:
     """A waterfall. A step is a name, an amount, and perhaps a standard error, whose whisker reaches two either way."""
     ends = list(accumulate((amount for _, amount, _ in steps), initial=start))
+    reaches = [2 * (error or 0) for _, _, error in steps]
+    bars = [(begin, end, end - reach, end + reach) for (begin, end), reach in zip(pairwise(ends), reaches, strict=True)]
     names = ["(baseline)", *(_clipped(name) for name, _, _ in steps), "(total)"]
-    figures = [
-        format_cell(start),
-        *("+" * (step[1] > 0) + format_cell(step[1]) for step in steps),
-        format_cell(ends[-1]),
-    ]
-    spans = [
-        (end, end + 2 * (step[2] or 0), end - 2 * (step[2] or 0)) for end, step in zip(ends[1:], steps, strict=True)
-    ]
-    low, high = (extreme([start, *(x for span in spans for x in span)]) for extreme in (min, max))
+    figures = [format_cell(start), *(_signed(amount) for _, amount, _ in steps), format_cell(ends[-1])]
+    labels, left = _step_labels(names, figures)
+    across = _scale([start, *chain.from_iterable(bars)], left)
+    shapes = [svg_text(printable(title), _GAP, _STEP, ' text-anchor="start" font-weight="bold"'), *labels]
+    shapes += [_step(list(map(across, bar)), _step_y(line)) for line, bar in enumerate(bars, 1)]
+    for line, value in (0, start), (len(names) - 1, ends[-1]):
+        shapes.append(f'<circle cx="{across(value):.1f}" cy="{_step_y(line)}" r="4" fill="#333"/>')
+    return svg(max(left + _PLOT, text_width(title)) + 2 * _GAP, _step_y(len(names)), shapes)
+
+
+def _step_y(line: int) -> int:
+    return _STEP * (line + 2)
+
+
+def _step_labels(names: list[str], figures: list[str]) -> tuple[list[str], float]:
+    """Two columns of text, and where the bars may start."""
     name_edge = _GAP + max(map(text_width, names))
-    left = name_edge + 4 * _GAP + max(map(text_width, figures))
+    figure_edge = name_edge + 2 * _GAP + max(map(text_width, figures))
+    labels = [
+        svg_text(text, edge, _step_y(line) + 4, ' text-anchor="end"')
+        for line, pair in enumerate(zip(names, figures, strict=True))
+        for text, edge in zip(pair, (name_edge, figure_edge), strict=True)
+    ]
+    return labels, figure_edge + 2 * _GAP
 
-    def across(value: float) -> float:
-        return left + _PLOT * ((value - low) / (high - low) if 0 < high - low < float("inf") else 0.5)
 
-    shapes = [svg_text(printable(title), _GAP, _STEP, ' text-anchor="start" font-weight="bold"')]
-    for line, (name, figure) in enumerate(zip(names, figures, strict=True)):
-        y, ending = _STEP * (line + 2), ' text-anchor="end"'
-        shapes += [svg_text(name, name_edge, y + 4, ending), svg_text(figure, left - 2 * _GAP, y + 4, ending)]
-        if 0 < line <= len(steps):
-            end, upper, lower = map(across, spans[line - 1])
-            shapes.append(_step(across(ends[line - 1]), end, upper, lower, y))
-        else:
-            shapes.append(f'<circle cx="{across(ends[-1] if line else start):.1f}" cy="{y}" r="4" fill="#333"/>')
-    return svg(max(left + _PLOT, text_width(title)) + 2 * _GAP, _STEP * (len(names) + 2), shapes)
+def _scale(values: list[float], left: float) -> Callable[[float], float]:
+    low, span = min(values), max(values) - min(values)
+    return lambda value: left + _PLOT * ((value - low) / span if 0 < span < math.inf else 0.5)
+
+
+def _signed(amount: float) -> str:
+    return ("+" if amount > 0 else "") + format_cell(amount)
 
 
 def _clipped(name: str) -> str:
@@ -111,10 +123,11 @@ def _clipped(name: str) -> str:
     return name if len(name) <= _NAME_LETTERS else name[: _NAME_LETTERS - 1] + "\u2026"
 
 
-def _step(start: float, end: float, upper: float, lower: float, y: float) -> str:
+def _step(bar: list[float], y: float) -> str:
+    start, end, lower, upper = bar
     links = f'<path d="M{start:.1f} {y - _STEP + 7}v6M{end:.1f} {y + 7}v6" stroke="{_GREY}"/>'
     frame = f'x="{min(start, end):.1f}" y="{y - 7}" width="{max(abs(end - start), 1):.1f}" height="14"'
-    whisker = f'<path d="M{lower:.1f} {y}H{upper:.1f}" stroke="#000"/>' * (lower < upper)
+    whisker = f'<path d="M{lower:.1f} {y}H{upper:.1f}" stroke="#000"/>' if lower < upper else ""
     return f'{links}<rect {frame} fill="{_UP if end > start else _DOWN}"/>{whisker}'
 
 
@@ -183,6 +196,5 @@ def _draw(box: _Box, left: float, width: float, paint: tuple[str, float]) -> str
     frame = f'x="{left:.1f}" y="{top:.1f}" width="{width:.1f}" height="{box.height:.1f}" rx="5"'
     styled = [(line, ' font-weight="bold"') for line in box.test] + [(line, "") for line in box.outcome]
     lines = (svg_text(line, left + width / 2, top + _LINE * (at + 1), style) for at, (line, style) in enumerate(styled))
-    return f'<rect {frame} fill="{colour}" fill-opacity="{0.05 + 0.35 * strength:.2f}" stroke="{colour}"/>' + "".join(
-        lines
-    )
+    rectangle = f'<rect {frame} fill="{colour}" fill-opacity="{0.05 + 0.35 * strength:.2f}" stroke="{colour}"/>'
+    return rectangle + "".join(lines)

@@ -39,9 +39,8 @@ class ThresholdUnit:
         self.inputs = tuple(range(len(weights)) if inputs is None else inputs)
         if len(self.inputs) != len(self.weights):
             raise InputError(f"There are {len(self.weights)} weights for {len(self.inputs)} inputs. Give one for each.")
-        if not all(
-            isinstance(each, ThresholdUnit) or (isinstance(each, Integral) and each >= 0) for each in self.inputs
-        ):
+        positions = [each for each in self.inputs if not isinstance(each, ThresholdUnit)]
+        if not all(isinstance(each, Integral) and each >= 0 for each in positions):
             raise InputError("Each input must be a position, counted from 0, or another ThresholdUnit.")
         self.n_inputs: int = max(each.n_inputs if isinstance(each, ThresholdUnit) else each + 1 for each in self.inputs)
 
@@ -85,9 +84,8 @@ class ThresholdUnit:
         return repr(self.describe())
 
     def _test(self, names: dict[Any, str]) -> str:
-        terms = (
-            f"{format_cell(w)} {names.get(each, f'x{each}')}" for w, each in zip(self.weights, self.inputs, strict=True)
-        )
+        sources = (names[each] if isinstance(each, ThresholdUnit) else f"x{each}" for each in self.inputs)
+        terms = (f"{format_cell(weight)} {source}" for weight, source in zip(self.weights, sources, strict=True))
         return f"[{' + '.join(terms).replace('+ -', '- ')} >= {format_cell(self.threshold)}]"
 
     def _rows(self, X: Any) -> NDArray[np.float64]:

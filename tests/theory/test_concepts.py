@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -153,3 +154,19 @@ def test_a_blank_is_a_value_of_its_own(blank):
 def test_unclear_labels_are_refused(y, positive, words):
     with pytest.raises(InputError, match=words):
         FindS(positive).fit([[0], [1]], y)
+
+
+def test_a_pickled_version_space_without_positive_examples_is_the_same():
+    space = CandidateElimination(positive=True).fit([[0, 1], [1, 1]], [False, False])
+    copy = pickle.loads(pickle.dumps(space))
+    assert copy.S_[0].is_empty
+    assert copy.count() == space.count() == 4
+
+
+@pytest.mark.parametrize("question", ["count", "hypotheses", "best_query", "describe"])
+def test_a_failed_fit_leaves_no_earlier_version_space(question):
+    space = CandidateElimination().fit([[0], [1]], [False, True])
+    with pytest.raises(InconsistentData):
+        space.fit([[0], [0]], [False, True])
+    with pytest.raises(InputError, match="not fitted"):
+        getattr(space, question)()

@@ -18,6 +18,7 @@ from inducer.table.series import Series
 from inducer.table.table import Table
 from inducer.table.wording import Origin, listed
 
+_NO_COLUMN = ""  # holds the number of cases where nothing at all is observed
 _FEW_ROWS = 300  # up to which taking every cell from a frame is quicker than taking each column
 
 
@@ -37,19 +38,26 @@ def encode_cases(variables: Variables, data: Any) -> tuple[Codes, Origin]:
 
 
 def as_cases(variables: Variables, codes: Codes) -> Table:
-    columns = (Words(own, list(states), True, True) for own, states in zip(codes, variables.states, strict=True))
+    columns = (
+        Words(own, list(states), categorical=True, declared=True)
+        for own, states in zip(codes, variables.states, strict=True)
+    )
     return Table(tuple(variables.names), tuple([Series(words, "category") for words in columns]), codes.shape[1])
 
 
 def open_cases(data: Any) -> Input:
     """Also takes {variable: column} and a list of {variable: state}."""
-    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+    if is_list_of_cases(data):
         names = dict.fromkeys(name for row in data for name in row)
-        data = {name: [row.get(name) for row in data] for name in names} or {"": [None] * len(data)}
+        data = {name: [row.get(name) for row in data] for name in names} or {_NO_COLUMN: [None] * len(data)}
     if isinstance(data, Mapping):
         return _open_columns(data)
     given, frame = open_input(data), None if isinstance(data, Table) else open_frame(data)
     return given if frame is None or given.names else given._replace(names=tuple(map(spelt, frame.labels)))
+
+
+def is_list_of_cases(data: Any) -> bool:
+    return isinstance(data, list | tuple) and len(data) > 0 and all(isinstance(row, Mapping) for row in data)
 
 
 def _open_columns(data: Mapping[Any, Any]) -> Input:
@@ -63,7 +71,7 @@ def _open_columns(data: Mapping[Any, Any]) -> Input:
 
 
 def _positions(variables: Variables, given: Input) -> Sequence[int | None]:
-    if given.names == ("",):
+    if given.names == (_NO_COLUMN,):
         return []
     positions = locate(variables.names, given.names or ())
     unnamed = given.names is None or given.names == tuple(map(str, range(given.shape[1])))
@@ -73,9 +81,7 @@ def _positions(variables: Variables, given: Input) -> Sequence[int | None]:
         raise InputError(f"The columns must be named after variables, which are {listed(variables.names, 20)}.")
     used = set(positions)
     if spare := [name for position, name in enumerate(given.names or ()) if position not in used]:
-        warnings.warn(
-            f"These columns are not variables of the network, and are ignored: {listed(spare)}.", stacklevel=4
-        )
+        warnings.warn(f"These columns are not in the network, and are ignored: {listed(spare)}.", stacklevel=4)
     return positions
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from inducer._jit import Int32s
-from inducer.bayesnet.nodes import Place, as_array, clean_states, is_rounding
-from inducer.bayesnet.variables import Evidence, Names, Variables, is_one, spelt
+from inducer.bayesnet.nodes import NOWHERE, as_array, clean_states, is_rounding
+from inducer.bayesnet.variables import Evidence, Names, Variables, by_states, spelt
 from inducer.description import Description, Grid
 from inducer.errors import InputError
 
@@ -24,11 +24,10 @@ class JointTable:
     """
 
     def __init__(self, states: Mapping[str, Sequence[Any]], probabilities: Any) -> None:
-        nowhere = Place("", 0)
-        self.states = {spelt(name): clean_states(spelt(name), own, nowhere) for name, own in states.items()}
+        self.states = {spelt(name): clean_states(spelt(name), own, NOWHERE) for name, own in states.items()}
         if not states or len(self.states) < len(states):
             raise InputError("A joint table needs one or more variables, with different names.")
-        array = as_array(probabilities, self.states, "The joint table", nowhere)
+        array = as_array(probabilities, self.states, "The joint table", NOWHERE)
         if not ((array >= 0).all() and is_rounding(array.sum(), array.size)):
             raise InputError(f"A joint table must sum to 1 and hold nothing negative. This sums to {array.sum():.6g}.")
         self.probabilities, self._variables = array / array.sum(), Variables(self.states)
@@ -54,8 +53,7 @@ class JointTable:
     def query(self, variables: Names, evidence: Evidence = None) -> dict[Any, float]:
         """{state: probability} for one variable, or {(states): probability} for a list."""
         table = self.joint(variables, evidence)
-        keys = next(iter(table.states.values())) if is_one(variables) else product(*table.states.values())
-        return dict(zip(keys, table.probabilities.ravel().tolist(), strict=True))
+        return by_states(table.states, table.probabilities, variables)
 
     def marginals(self, evidence: Evidence = None) -> dict[str, dict[str, float]]:
         table = self.joint(None, evidence)

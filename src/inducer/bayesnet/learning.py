@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
 from numbers import Real
@@ -18,7 +18,7 @@ from inducer.algorithms.bayesnet.exact import MEMORY_LIMIT
 from inducer.algorithms.bayesnet.net import UNSEEN, Codes, Net, Parents
 from inducer.algorithms.bayesnet.parameters import completed, em_steps, family_counts, from_counts
 from inducer.algorithms.cuts import cut_points
-from inducer.bayesnet.cases import encode_cases, open_cases
+from inducer.bayesnet.cases import encode_cases, is_list_of_cases, open_cases
 from inducer.bayesnet.network import BayesianNetwork
 from inducer.bayesnet.nodes import Node
 from inducer.bayesnet.sampling import generator, whole_number
@@ -33,6 +33,7 @@ STRUCTURES, SCORES, PRIORS = ("hill_climb", "chow_liu", "tan", "naive"), ("bic",
 _MOST_STATES, _MOST_NUMBERS = 200, 20  # in a column of categories, and in one of numbers that is not cut
 _MOST_VARIABLES = 2000
 _FILLINGS = 3
+_MAX_ITER, _TOL = 500, 1e-7  # of EM
 
 
 def learn_tables(
@@ -42,8 +43,8 @@ def learn_tables(
     alpha: float = 0.0,
     prior: str = "uniform",
     sample_weight: Any = None,
-    max_iter: int = 500,
-    tol: float = 1e-7,
+    max_iter: int = _MAX_ITER,
+    tol: float = _TOL,
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> BayesianNetwork:
@@ -87,24 +88,27 @@ def learn_network(
         given = {variables.position(child): tuple(variables.several(own)) for child, own in structure.items()}
         parents: Parents = [given.get(at, ()) for at in range(len(codes))]
     else:
-        _choose("structure", structure, STRUCTURES)
-        if target is None and structure in ("tan", "naive"):
-            raise InputError(f"The structure {structure} needs a target (--target): the class column.")
-        size = _amount("sample_size", sample_size, 1e-300) if _choose("score", score, SCORES) == "bdeu" else None
-        method = search.Method(structure, size, whole_number("max_parents", max_parents, 0))
+        method = _method(structure, target, score, sample_size, max_parents)
         parents = _arcs(method, data, None if target is None else variables.position(target), rng, n_threads)
     names = variables.names
     nodes = [Node(name, variables.states[at], None, [names[p] for p in parents[at]]) for at, name in enumerate(names)]
-    return _fitted(BayesianNetwork(nodes), data, alpha, prior, 500, 1e-7, rng, n_threads)
+    return _fitted(BayesianNetwork(nodes), data, alpha, prior, _MAX_ITER, _TOL, rng, n_threads)
 
 
-def range_names(cuts: Sequence[float], spell: Any = numerals.spell) -> list[str]:
+def range_names(cuts: Sequence[float], spell: Callable[[float], str] = numerals.spell) -> list[str]:
     """For the bins that the cuts make: <=2, 2..5 and >5. The ends are as short as keeps them apart."""
     for digits in range(6, 18):
         if len(set(ends := [spell(float(f"{cut:.{digits}g}")) for cut in cuts])) == len(cuts):
             break
     names = [f"{low}..{high}" for low, high in pairwise(ends)]
     return [f"<={ends[0]}", *names, f">{ends[-1]}"] if ends else ["any"]
+
+
+def _method(structure: str, target: str | None, score: str, sample_size: float, max_parents: int) -> search.Method:
+    if _choose("structure", structure, STRUCTURES) in ("tan", "naive") and target is None:
+        raise InputError(f"The structure {structure} needs a target (--target): the class column.")
+    size = _amount("sample_size", sample_size, 1e-300) if _choose("score", score, SCORES) == "bdeu" else None
+    return search.Method(structure, size, whole_number("max_parents", max_parents, 0))
 
 
 def _arcs(method: search.Method, data: Cases, target: int | None, rng: np.random.Generator, n_threads: int) -> Parents:
@@ -146,7 +150,7 @@ def _start(given: Net, counts: list[np.ndarray], rng: np.random.Generator) -> Ne
     return from_counts(given.parents, counts, [t + rng.uniform(0.01, 0.3, t.shape) / t.shape[-1] for t in given.tables])
 
 
-def _converged(steps: Any, max_iter: int, enough: float) -> Net:
+def _converged(steps: Iterator[tuple[float, Net]], max_iter: int, enough: float) -> Net:
     before = -math.inf
     for objective, net in islice(steps, max_iter):
         if objective - before <= enough:
@@ -157,7 +161,7 @@ def _converged(steps: Any, max_iter: int, enough: float) -> Net:
 
 
 def _as_table(cases: Any) -> Table:
-    if not isinstance(cases, Mapping) and not (isinstance(cases, list) and cases and isinstance(cases[0], Mapping)):
+    if not (isinstance(cases, Mapping) or is_list_of_cases(cases)):
         return as_table(cases)
     given = open_cases(cases)
     cells: list[Any] = list(map(given.column, range(given.shape[1])))

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import product
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,18 +12,19 @@ from inducer._graphs import Graph
 from inducer._jit import Floats, Floats2
 from inducer._threads import thread_count
 from inducer.algorithms.bayesnet.exact import MEMORY_LIMIT, Exact
-from inducer.algorithms.bayesnet.net import Net
+from inducer.algorithms.bayesnet.net import Net, count_parameters
 from inducer.bayesnet import formats, sampling
 from inducer.bayesnet.cases import as_cases, encode_cases
 from inducer.bayesnet.joint import JointTable, disjoint_groups
 from inducer.bayesnet.nodes import Node, checked
-from inducer.bayesnet.variables import Evidence, Names, Variables, is_one
-from inducer.description import Description, Grid, printable
+from inducer.bayesnet.variables import Evidence, Names, Variables, by_states
+from inducer.description import Cell, Description, Grid, printable
 from inducer.errors import InputError
 from inducer.table.table import Table
 from inducer.table.wording import counted
 
 _MOST_DRAWN_UNASKED = 250
+_DERIVED = ("_variables", "_net", "_engine")  # worked out from the nodes when first needed
 
 
 class BayesianNetwork:
@@ -45,7 +45,8 @@ class BayesianNetwork:
     def add(self, name: str, states: Sequence[Any], table: Any = None, parents: Sequence[str] = ()) -> Self:
         """Add a variable whose parents are already here. `Node` describes the forms of `table`."""
         self._nodes = self._nodes | checked([Node(name, states, table, parents)], self.states, False)
-        self.__dict__ = self.__getstate__()
+        for derived in _DERIVED:
+            vars(self).pop(derived, None)
         return self
 
     @property
@@ -72,7 +73,7 @@ class BayesianNetwork:
     @property
     def n_parameters(self) -> int:
         """The numbers that are free to vary: all but one in each row of each table."""
-        return sum(table.size - table.size // table.shape[-1] for table in self.tables.values())
+        return count_parameters(self.tables.values())
 
     def topological_order(self) -> list[str]:
         return [self._variables.names[at] for at in self._net.order]
@@ -94,9 +95,7 @@ class BayesianNetwork:
 
     def query(self, variables: Names, evidence: Evidence = None) -> dict[Any, float]:
         """{state: probability} for one variable, or {(states): probability} for a list."""
-        states, table = self._joint(variables, evidence)
-        keys = next(iter(states.values())) if is_one(variables) else product(*states.values())
-        return dict(zip(keys, table.ravel().tolist(), strict=True))
+        return by_states(*self._joint(variables, evidence), variables)
 
     def joint(self, variables: Names | None = None, evidence: Evidence = None) -> JointTable:
         """The full table of some variables, or of all, given the evidence."""
@@ -150,10 +149,9 @@ class BayesianNetwork:
         self, n: int, random_state: Any = None, *, evidence: Evidence = None, n_jobs: int | None = None
     ) -> Table:
         """n independent cases, drawn parents first. Those that disagree with the evidence are drawn again."""
-        names = self._variables
-        return as_cases(
-            names, sampling.draw(self._net, names, names.case(evidence), n, random_state, thread_count(n_jobs))
-        )
+        case = self._variables.case(evidence)
+        codes = sampling.draw(self._net, self._variables, case, n, random_state, thread_count(n_jobs))
+        return as_cases(self._variables, codes)
 
     def estimate(
         self,
@@ -186,19 +184,19 @@ class BayesianNetwork:
 
     def describe(self) -> Description:
         facts = {"variables": len(self._nodes), "arcs": len(self.arcs), "parameters": self.n_parameters}
-        rows = [[name, ", ".join(node.parents), ", ".join(node.states)] for name, node in self._nodes.items()]
-        grid = Grid("Variables", ["variable", "parents", "states"], [list(row) for row in rows])
+        rows: list[list[Cell]] = [[n.name, ", ".join(n.parents), ", ".join(n.states)] for n in self._nodes.values()]
+        grid = Grid("Variables", ["variable", "parents", "states"], rows)
         return Description(f"Bayesian network {self.name}".strip(), dict(facts), [grid])
 
     def __repr__(self) -> str:
         size = f"{counted(len(self._nodes), 'variable')} and {counted(len(self.arcs), 'arc')}"
-        return printable(f"<BayesianNetwork {self.name + ' ' * bool(self.name)}of {size}>")
+        return printable(f"<BayesianNetwork {self.name} of {size}>" if self.name else f"<BayesianNetwork of {size}>")
 
     def _repr_svg_(self) -> str | None:
         return self.to_svg() if len(self._nodes) + len(self.arcs) // 2 <= _MOST_DRAWN_UNASKED else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_variables", "_net", "_engine")}
+        return {name: value for name, value in vars(self).items() if name not in _DERIVED}
 
     def _graph(self) -> Graph:
         at = self._variables.positions

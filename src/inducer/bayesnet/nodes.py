@@ -31,6 +31,9 @@ class Place:
         return InputError(f"{self.file}, line {self.line}: {message}" if self.file else message)
 
 
+NOWHERE = Place("", 0)  # for what was made in Python
+
+
 @dataclass(frozen=True, eq=False)
 class Node:
     """A variable, and the probabilities of its states for each combination of its parents' states.
@@ -43,7 +46,7 @@ class Node:
     states: Sequence[Any]
     table: Any = None
     parents: Sequence[str] = ()
-    place: Place = field(default=Place("", 0), repr=False)
+    place: Place = field(default=NOWHERE, repr=False)
 
 
 def checked(nodes: Sequence[Node], earlier: States, normalise: bool) -> dict[str, Node]:

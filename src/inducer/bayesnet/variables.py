@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import product, repeat
 from typing import Any
 
 import numpy as np
@@ -70,9 +71,8 @@ class Variables:
     def by_state(self, numbers: Floats) -> dict[str, dict[str, float]]:
         """From a number for each state of each variable, end to end."""
         stream = iter(numbers.tolist())
-        return {
-            name: dict(zip(states, stream, strict=False)) for name, states in zip(self.names, self.states, strict=True)
-        }
+        pairs = map(zip, self.states, repeat(stream))  # Each variable takes as many as it has states.
+        return dict(zip(self.names, map(dict, pairs), strict=True))
 
     def subset(self, positions: Iterable[int]) -> dict[str, tuple[str, ...]]:
         return {self.names[at]: self.states[at] for at in positions}
@@ -101,9 +101,15 @@ def spelt(value: Any) -> str:
         raise InputError(f"A name or a state is one string, number or Boolean, not a {type(value).__name__}.") from None
 
 
-def is_one(names: Any) -> bool:
+def by_states(states: Mapping[str, Sequence[str]], table: np.ndarray, asked: Names) -> dict[Any, float]:
+    """{state: probability} if one name was asked about, or {(states): probability} if a list was."""
+    keys = next(iter(states.values())) if _is_one(asked) else product(*states.values())
+    return dict(zip(keys, table.ravel().tolist(), strict=True))
+
+
+def _is_one(names: Any) -> bool:
     return isinstance(names, str) or not isinstance(names, Iterable)
 
 
 def as_list(names: Any) -> list[Any]:
-    return [] if names is None else [names] if is_one(names) else list(names)
+    return [] if names is None else [names] if _is_one(names) else list(names)

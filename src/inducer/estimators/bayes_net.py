@@ -15,7 +15,7 @@ from inducer._threads import parallel_map
 from inducer.algorithms.bayesnet import bins
 from inducer.algorithms.bayesnet.counts import Cases, as_shares
 from inducer.algorithms.bayesnet.exact import Exact
-from inducer.algorithms.bayesnet.net import UNSEEN, Codes, Net, Parents, flat, starts_of
+from inducer.algorithms.bayesnet.net import UNSEEN, Codes, Net, Parents, count_parameters, flat, starts_of
 from inducer.algorithms.bayesnet.structure import Method, find_parents, information
 from inducer.algorithms.cuts import MOST_RANGES, cut_points
 from inducer.bayesnet import BayesianNetwork, Node
@@ -134,7 +134,7 @@ class BayesNetClassifier(Classifier):
         self._require_fitted()
         net, names = self.model_.net, [feature.name for feature in self.schema_.features]
         facts = {"features": len(names), "arcs between features": len(self.model_.arcs)}
-        facts["parameters"] = sum(table.size - table.size // table.shape[-1] for table in net.tables)
+        facts["parameters"] = count_parameters(net.tables)
         rows: list[list[Any]] = [
             [names[at], net.sizes[at], ", ".join(names[other] for other in net.parents[at][1:]), bits]
             for at, bits in sorted(enumerate(self.information_.tolist()), key=lambda pair: -pair[1])[:25]
@@ -144,8 +144,8 @@ class BayesNetClassifier(Classifier):
 
     def _fit(self, data: Training) -> None:
         cuts = self._cuts(data)
-        none = np.empty((0, 2), np.int64), np.empty(0)
-        model = BinnedNetwork(data.n_levels, starts_of(map(len, cuts)), flat(cuts), *none, data.n_classes)
+        no_arcs, no_tables = np.empty((0, 2), np.int64), np.empty(0)
+        model = BinnedNetwork(data.n_levels, starts_of(map(len, cuts)), flat(cuts), no_arcs, no_tables, data.n_classes)
         codes, target = model.encode(data.X), len(cuts)
         codes[target] = data.targets
         cases = Cases(codes, model.sizes, data.weights)

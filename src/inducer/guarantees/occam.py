@@ -70,7 +70,8 @@ class _Code:
     def add_words(self, words: list[str], held_by_a_row: np.ndarray) -> None:
         """Their number, then for each a flag and a row's position, or its letters if it was only declared."""
         lengths = [len(word.encode(errors="replace")) for word in np.array(words, object)[~held_by_a_row]]
-        self.rows_named += (n_named := len(words) - len(lengths))
+        n_named = len(words) - len(lengths)
+        self.rows_named += n_named
         self.bits += whole_number_bits(len(words)) + len(words) + n_named * math.log2(self.n_rows)
         self.bits += sum(whole_number_bits(length) + 8 * length for length in lengths)
 
@@ -93,7 +94,8 @@ def _describe(model: Any, encoded: np.ndarray, truth: np.ndarray) -> _Code:
 def _are_blended(model: Any, encoded: np.ndarray) -> np.ndarray:
     """C4.5 shares a row with a blank among the branches, by weights that the code omits. Such rows count as wrong."""
     takes_one_path = type(model)._outputs is SingleTree._outputs
-    return np.isnan(encoded[:, [] if takes_one_path else _tested_features(model.tree_)]).any(axis=1)
+    blending = [] if takes_one_path else _tested_features(model.tree_)
+    return np.isnan(encoded[:, blending]).any(axis=1)
 
 
 def _tested_features(tree: Trees) -> list[int]:

@@ -1,5 +1,6 @@
 """The record of a bound that needs no holdout."""
 
+import math
 from dataclasses import dataclass
 
 from inducer.theory.bounds import LIKE_NEW_ROWS
@@ -32,4 +33,4 @@ def is_vacuous(bound: float, n_classes: int) -> bool:
 
 def rounded_up(bound: float) -> str:
     """Rounding a bound down would overstate it."""
-    return f"{-(-bound * 1000 // 1) / 1000:.1%}"
+    return f"{math.ceil(bound * 1000) / 1000:.1%}"

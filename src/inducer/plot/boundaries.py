@@ -112,30 +112,23 @@ def _draw_classes(ax: Any, model: Any, mesh: Any, predicted: np.ndarray, points:
     extent = (*mesh[0][0, [0, -1]], *mesh[1][[0, -1], 0])
     shading = {"cmap": ListedColormap(colours.tolist()), "vmin": -0.5, "vmax": len(classes) - 0.5, "alpha": 0.18}
     ax.imshow(codes, extent=extent, origin="lower", aspect="auto", interpolation="nearest", **shading)
-    handles = []
+    handles, dots = [], {"s": 18, "alpha": 0.85, "edgecolor": "white", "linewidth": 0.4}
     for name, colour, marker in zip(classes.tolist(), colours, cycle(MARKERS)):
         own = points[:0] if y is None else points[y == name]
-        handles.append(
-            ax.scatter(
-                *own.T, s=18, alpha=0.85, color=colour, marker=marker, edgecolor="white", lw=0.4, label=str(name)
-            )
-        )
+        handles.append(ax.scatter(*own.T, color=colour, marker=marker, label=str(name), **dots))
     if y is None:
         ax.scatter(*points.T, s=8, color=_INK, linewidth=0)
-    return (
-        handles
-        if len(handles) <= _MOST_NAMED
-        else [*handles[:_MOST_NAMED], _key(f"{len(handles) - _MOST_NAMED} more", "")]
-    )
+    if len(handles) > _MOST_NAMED:
+        handles[_MOST_NAMED:] = [_key(f"{len(handles) - _MOST_NAMED} more", "")]
+    return handles
 
 
 def _draw_surface(ax: Any, model: Any, mesh: Any, predicted: np.ndarray, points: np.ndarray, y: Any) -> list[Any]:
     values = predicted.ravel() if y is None else np.append(predicted, y)
     colours = {"cmap": "cividis", "vmin": values.min(), "vmax": values.max()}
     surface = ax.pcolormesh(*mesh, predicted.reshape(mesh[0].shape), rasterized=True, **colours)
-    ax.scatter(
-        *points.T, s=18, edgecolor="white", linewidth=0.5, **{"color": _INK} if y is None else {"c": y, **colours}
-    )
+    fill = {"color": _INK} if y is None else {"c": y, **colours}
+    ax.scatter(*points.T, s=18, edgecolor="white", linewidth=0.5, **fill)
     keep_literal(ax.figure.colorbar(surface, ax=ax, label="prediction", location="bottom", aspect=40).ax)
     return []
 

@@ -114,9 +114,8 @@ def _bench(
 
 def _by_rows(estimator: Any, bench: Bench, train_sizes: Any) -> tuple[Curve, Curve]:
     n_rows = len(bench.folds[0].train)
-    return bench.learning(
-        estimator, None if train_sizes is None else _translate_train_sizes(train_sizes, n_rows) / n_rows
-    )
+    shares = None if train_sizes is None else _translate_train_sizes(train_sizes, n_rows) / n_rows
+    return bench.learning(estimator, shares)
 
 
 def _draw(curve: Curve, estimator: Any, ax: Any) -> Any:

@@ -39,9 +39,8 @@ def holdout_size(error: float, precision: float, delta: float = 0.05) -> int:
     def is_enough(n: int) -> bool:
         return _binomial_upper(error * n, n, delta) <= error + precision
 
-    most = math.ceil(
-        min(-math.log(delta) / precision / precision + 2 / precision, MAX_EXAMPLES)
-    )  # Hoeffding's, doubled
+    plenty = -math.log(delta) / precision / precision + 2 / precision  # twice what Hoeffding's bound needs
+    most = math.ceil(min(plenty, MAX_EXAMPLES))
     if not is_enough(most):
         raise InputError(f"A precision of {precision:g} needs over {MAX_EXAMPLES:.0e} rows. Ask for less.")
     return bisect_left(range(most), True, lo=1, key=is_enough)

@@ -15,9 +15,8 @@ class SearchTooLarge(InputError):
 
 def check_fraction(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(
-            f"{name} must lie strictly between 0 and 1, such as {_EXAMPLES.get(name, 0.1)}; got {value!r}."
-        )
+        example = _EXAMPLES.get(name, "0.1")
+        raise InputError(f"{name} must lie strictly between 0 and 1, such as {example}; got {value!r}.")
     return float(value)
 
 

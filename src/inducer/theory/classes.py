@@ -74,9 +74,8 @@ class _InSpace(HypothesisClass):
     min_dimensions: ClassVar[int] = 1
 
     def __post_init__(self) -> None:
-        check_count(
-            f"The dimensions of {type(self).__name__}", self.dimensions, self.min_dimensions, self.max_dimensions
-        )
+        what = f"The dimensions of {type(self).__name__}"
+        check_count(what, self.dimensions, self.min_dimensions, self.max_dimensions)
 
     def as_points(self, points: Any) -> np.ndarray:
         array = super().as_points(points)
@@ -95,7 +94,7 @@ class Boxes(_InSpace):
         return 2 * self.dimensions
 
     def witness(self) -> np.ndarray:
-        return np.vstack([0 - np.eye(self.dimensions), np.eye(self.dimensions)])
+        return np.vstack([0 - np.eye(self.dimensions), np.eye(self.dimensions)])  # Negating would print as -0.0.
 
     def realises(self, points: np.ndarray, positive: np.ndarray) -> bool:
         low, high = points[positive].min(axis=0, initial=np.inf), points[positive].max(axis=0, initial=-np.inf)

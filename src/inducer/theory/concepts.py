@@ -44,9 +44,12 @@ class _ConceptLearner:
             raise InputError(f"There are {n_rows:,} examples, but y has the shape {np.shape(y)}.")
         return (np.asarray(y, object) == self.classes_[1]).tolist()
 
-    def _rows(self, X: Any) -> list[Row]:
+    def _require_fitted(self) -> None:
         if not hasattr(self, "names_"):
             raise InputError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
+
+    def _rows(self, X: Any) -> list[Row]:
+        self._require_fitted()
         rows, _ = rows_of(X, self._columns)
         if len(rows[0]) != len(self.names_):
             raise InputError(f"The concept has {len(self.names_)} attributes, but these rows have {len(rows[0])}.")
@@ -77,6 +80,7 @@ class FindS(_ConceptLearner):
         return self
 
     def describe(self) -> Description:
+        self._require_fitted()
         return Description("Find-S", {"concept": self.hypothesis_.spell(self.names_), "mistakes": self.mistakes_})
 
     def predict(self, X: Any) -> np.ndarray:
@@ -103,19 +107,22 @@ class CandidateElimination(_ConceptLearner):
         if conflict := find_conflict(examples):
             del self.names_  # An earlier version space must not go on answering.
             raise InconsistentData(f"{_conflict_message(conflict)} Correct a label, or use a richer learner.", conflict)
-        rows = [[row for row, label in zip(*examples, strict=True) if label == wanted] for wanted in (False, True)]
-        specific, _ = most_specific(rows[True], len(self.names_))
+        positives = [row for row, positive in zip(*examples, strict=True) if positive]
+        negatives = [row for row, positive in zip(*examples, strict=True) if not positive]
+        specific, _ = most_specific(positives, len(self.names_))
         self.levels_ = levels_of(examples.rows, self.levels)
         self.class_size_ = math.prod(len(values) + 1 for values in self.levels_) + 1
-        self._space = ConjunctionSpace(specific, list(dict.fromkeys(rows[False])), self.levels_)
+        self._space = ConjunctionSpace(specific, list(dict.fromkeys(negatives)), self.levels_)
         self.S_, self.G_ = [specific], self._space.general()
         return self
 
     def count(self) -> int:
         """The size of the version space, found without listing it."""
+        self._require_fitted()
         return self._space.count()
 
     def hypotheses(self) -> list[Conjunction]:
+        self._require_fitted()
         return self._space.members()
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -130,6 +137,7 @@ class CandidateElimination(_ConceptLearner):
 
     def best_query(self, X: Any = None) -> Query | None:
         """The row, of X or of all that are possible, that splits the version space most evenly; None if none does."""
+        self._require_fitted()
         if X is None:
             return self._space.best_query()
         rows, total = dict.fromkeys(self._rows(X)), self.count()

@@ -26,7 +26,7 @@ class Conjunction(tuple[Any, ...]):
 
     @property
     def is_empty(self) -> bool:
-        return self[0] is NOTHING
+        return self[0] == NOTHING and self.count(NOTHING) == len(self)
 
     def generalised(self, row: Row) -> "Conjunction":
         """The most specific conjunction that also accepts the row."""
@@ -82,7 +82,9 @@ def two_labels(y: Any, positive: Any) -> tuple[Any, Any]:
     others = [label for label in labels if label != positive]
     if len(others) == len(labels) > 1:
         raise InputError(f"No example has the positive label {positive!r}. The labels are {shown}.")
-    return others[0] if len(others) == 1 else f"not {positive}" if isinstance(positive, str) else False, positive
+    if len(others) == 1:
+        return others[0], positive
+    return (f"not {positive}" if isinstance(positive, str) else False), positive
 
 
 def levels_of(rows: list[Row], given: Sequence[Sequence[Any]] | None = None) -> list[list[Any]]:
@@ -92,7 +94,9 @@ def levels_of(rows: list[Row], given: Sequence[Sequence[Any]] | None = None) -> 
     levels = []
     for position, column in enumerate(zip(*rows, strict=True)):
         values = list(dict.fromkeys([*(given[position] if given else ()), *column]))
-        levels.append([*values, type(values[0])(not values[0])] if values in ([0], [1]) else values)
+        if values in ([0], [1]):
+            values.append(type(values[0])(not values[0]))  # 0 beside 1, and False beside True
+        levels.append(values)
     return levels
 
 

@@ -68,7 +68,10 @@ class _Finite(HypothesisClass):
         first = points[: len(self.answers).bit_length()]
         places = 1 << np.arange(len(first))
         counts = np.bincount(self.answers[:, first] @ places, minlength=1 << len(first))
-        return None if counts.all() else np.pad(counts.argmin() & places > 0, (0, len(points) - len(first)))
+        if counts.all():
+            return None
+        absent = counts.argmin()  # a labelling, with a bit for each point
+        return np.pad((absent & places) > 0, (0, len(points) - len(first)))
 
 
 class _Learned(HypothesisClass):

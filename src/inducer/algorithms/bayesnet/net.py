@@ -127,6 +127,10 @@ def topological_order(parents: Parents) -> list[int]:
     return list(TopologicalSorter(dict(enumerate(parents))).static_order())
 
 
+def count_parameters(tables: Iterable[NDArray[np.float64]]) -> int:
+    return sum(table.size - table.size // table.shape[-1] for table in tables)
+
+
 def starts_of(lengths: Iterable[int]) -> Ints:
     return np.cumsum([0, *lengths], dtype=np.int64)
 

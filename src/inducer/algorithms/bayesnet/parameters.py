@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from scipy.special import xlogy
 
 from inducer._jit import Floats
 from inducer.algorithms.bayesnet.circuit import Circuit
@@ -36,9 +37,7 @@ def em_steps(start: Net, cases: Cases, priors: Tables, limit: float, n_threads: 
     while True:
         task = partial(_expect, circuit, codes, weights)
         logs, counts = zip(*over_cases(net, circuit, len(weights), task, limit, n_threads), strict=True)
-        known = sum(
-            float(table[table > 0] @ np.log(shares[table > 0])) for table, shares in zip(fixed, net.tables, strict=True)
-        )
+        known = sum(float(xlogy(table, shares).sum()) for table, shares in zip(fixed, net.tables, strict=True))
         parts = np.split(sum(counts), net.families.table_starts[1:-1])
         net = from_counts(net.parents, [part.reshape(t.shape) for part, t in zip(parts, fixed, strict=True)], fixed)
         yield sum(logs) + known, net

@@ -94,9 +94,8 @@ class Score:
         n_rows, n_states, totals = len(counts) * sizes, counts.shape[1], counts.sum(axis=1)
         if self._sample_size is None:
             fit = _x_log_x(counts).sum(axis=(0, 1)) - _x_log_x(totals).sum(axis=0)
-            return np.add.reduceat(fit, starts) - math.log(max(self.cases.weights.sum(), 1)) / 2 * n_rows * (
-                n_states - 1
-            )
+            price = math.log(max(self.cases.weights.sum(), 1)) / 2  # of a parameter
+            return np.add.reduceat(fit, starts) - price * n_rows * (n_states - 1)
         row = np.repeat(self._sample_size / n_rows, sizes.astype(np.int64))
         cells = (gammaln(counts + row / n_states) - gammaln(row / n_states)).sum(axis=(0, 1))
         return np.add.reduceat(cells + (gammaln(row) - gammaln(totals + row)).sum(axis=0), starts)
@@ -144,10 +143,14 @@ class _Search:
             return -math.inf
         reverse, parent, child = map(int, np.argwhere(moves >= gain - self.noise)[0])  # Rounding must not choose.
         self._recent.append((parent, child))
-        for one, other in [(parent, child), (child, parent)][: 1 + reverse]:
-            self.arcs[one, other] ^= True
-            self.assess(other)
+        self._toggle(parent, child)
+        if reverse:
+            self._toggle(child, parent)
         return float(moves[reverse, parent, child])
+
+    def _toggle(self, parent: int, child: int) -> None:
+        self.arcs[parent, child] ^= True
+        self.assess(child)
 
     def _moves(self) -> np.ndarray:
         """gains[toggle or reverse, parent, child]"""

@@ -23,6 +23,13 @@ class _Entry(NamedTuple):
     place: Place
 
 
+class _Block(NamedTuple):
+    child: str
+    parents: list[str]
+    entries: list[_Entry]
+    place: Place
+
+
 def read(file: str, text: str) -> tuple[str, list[Node]]:
     tokens, found, name, blocks = Tokens(file, text, _TOKEN), Declarations(), "", []
     while tokens.next:
@@ -33,19 +40,23 @@ def read(file: str, text: str) -> tuple[str, list[Node]]:
         elif tokens.accept("variable"):
             found.variable(*_variable(tokens), place)
         elif tokens.accept("probability"):
-            blocks.append((*_family(tokens), _entries(tokens), place))
+            blocks.append(_Block(*_family(tokens), _entries(tokens), place))
         else:
             raise tokens.unexpected("'network', 'variable' or 'probability'")
+    _declare_tables(blocks, found, max(MOST_ENTRIES, len(text)))
+    return "" if name == "unknown" else name, found.nodes()
+
+
+def _declare_tables(blocks: list[_Block], found: Declarations, most_entries: int) -> None:
     shapes = [table_shape(child, parents, found.states, place) for child, parents, _, place in blocks]
-    if sum(map(math.prod, shapes)) > max(MOST_ENTRIES, len(text)):
-        raise blocks[-1][-1].error(f"The 'default' rows stand for over {MOST_ENTRIES:,} entries, which is the limit.")
+    if sum(map(math.prod, shapes)) > most_entries:
+        raise blocks[-1].place.error(f"The 'default' rows stand for over {MOST_ENTRIES:,} entries, which is the limit.")
     for (child, parents, entries, place), shape in zip(blocks, shapes, strict=True):
         table, lines = _table(child, parents, entries, found.states, shape)
         if not lines.all():
             row = f" for {row_name(parents, found.states, int(lines.argmin()) // shape[-1])}" if parents else ""
             raise place.error(f"The table of {quoted(child)} has no row{row}. Add it, or a 'default' row.")
         found.table(child, parents, table, replace(place, row_lines=lines))
-    return "" if name == "unknown" else name, found.nodes()
 
 
 def write(name: str, nodes: list[Node]) -> str:
@@ -110,7 +121,9 @@ def _entries(tokens: Tokens) -> list[_Entry]:
             continue
         if word not in ("(", "table", "default"):
             raise tokens.unexpected("a row, 'table' or 'default'")
-        entries.append(_Entry(_names(tokens, ")") if tokens.take() == "(" else word, tokens.numbers(",")[0], place))
+        key = _names(tokens, ")") if tokens.take() == "(" else word
+        numbers, _ = tokens.numbers(between=[","])
+        entries.append(_Entry(key, numbers, place))
         if not tokens.accept(";"):
             raise tokens.unexpected("a number or ';'")
     return entries

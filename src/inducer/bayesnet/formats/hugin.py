@@ -20,7 +20,8 @@ def read(file: str, text: str) -> tuple[str, list[Node]]:
     if is_class := tokens.accept("class"):
         name = tokens.name()
         tokens.expect("{")
-    while not tokens.accept("}") if is_class else tokens.next:
+    end = "}" if is_class else ""
+    while not tokens.accept(end):
         place = tokens.place
         if tokens.next.lower() in _UNSUPPORTED:
             raise place.error(f"Only discrete chance nodes can be read, and this is {quoted(tokens.next)}.")

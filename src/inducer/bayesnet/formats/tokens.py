@@ -33,9 +33,8 @@ class Tokens:
         return Place(self._file, self._lines[self._at])
 
     def unexpected(self, wanted: str) -> InputError:
-        return self.place.error(
-            f"Expected {wanted}, but {f'found {quoted(self.next)}' if self.next else 'the text ends'}."
-        )
+        found = f"found {quoted(self.next)}" if self.next else "the text ends"
+        return self.place.error(f"Expected {wanted}, but {found}.")
 
     def take(self, wanted: str = "more") -> str:
         if not self.next:
@@ -112,9 +111,8 @@ class Declarations:
 
     @staticmethod
     def _node(table: Node, states: tuple[str, ...]) -> Node:
-        return replace(
-            table, states=states, place=replace(table.place, row_lines=table.place.row_lines[:: len(states)])
-        )
+        row_lines = table.place.row_lines[:: len(states)]
+        return replace(table, states=states, place=replace(table.place, row_lines=row_lines))
 
 
 def in_quotes(text: str) -> str:

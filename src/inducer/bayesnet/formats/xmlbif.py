@@ -46,14 +46,9 @@ def read(file: str, text: str) -> tuple[str, list[Node]]:
             raise variable.place.error(f"Only chance variables can be read, and this is {quoted(variable.kind)}.")
         found.variable(variable.text("NAME"), variable.texts("OUTCOME", "VALUE"), variable.place)
     for definition in network.all("DEFINITION", "PROBABILITY"):
-        table = definition.one("TABLE")
-        tokens = Tokens(file, "".join(table.pieces), _TOKEN, table.place.line)
-        numbers, lines = tokens.numbers()
-        if tokens.next:
-            raise tokens.unexpected("a number")
-        found.table(
-            definition.text("FOR"), definition.texts("GIVEN"), numbers, replace(definition.place, row_lines=lines)
-        )
+        numbers, lines = _numbers(definition.one("TABLE"))
+        place = replace(definition.place, row_lines=lines)
+        found.table(definition.text("FOR"), definition.texts("GIVEN"), numbers, place)
     return " ".join(network.texts("NAME")), found.nodes()
 
 
@@ -66,6 +61,14 @@ def write(name: str, nodes: list[Node]) -> str:
         given, table = (_tagged("GIVEN", parent) for parent in node.parents), "\n    ".join(rows_of(node))
         lines += ["<DEFINITION>", _tagged("FOR", node.name), *given, _tagged("TABLE", table), "</DEFINITION>"]
     return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])
+
+
+def _numbers(table: _Element) -> tuple[list[float], list[int]]:
+    tokens = Tokens(table.place.file, "".join(table.pieces), _TOKEN, table.place.line)
+    numbers, lines = tokens.numbers()
+    if tokens.next:
+        raise tokens.unexpected("a number")
+    return numbers, lines
 
 
 def _tagged(tag: str, text: str) -> str:
@@ -96,7 +99,6 @@ def _parse(file: str, text: str) -> _Element:
     try:
         parser.Parse(text, True)
     except expat.ExpatError as error:
-        raise Place(file, error.lineno).error(
-            f"This is not well-formed XML: {expat.ErrorString(error.code)}."
-        ) from None
+        cause = expat.ErrorString(error.code)
+        raise Place(file, error.lineno).error(f"This is not well-formed XML: {cause}.") from None
     return path[0]
