@@ -107,6 +107,13 @@ def test_a_header_taken_on_trust_is_mentioned(read, content):
     assert read(PLAIN).notices == ()
 
 
+def test_names_above_many_rows_of_categories_need_no_mention(read):
+    rows = "yes,red,low\nno,blue,high\n" * 10
+    table = read("sold,colour,price\n" + rows)
+    assert (table.columns, table.notices) == (["sold", "colour", "price"], ())
+    assert read("sold,colour,low\n" + rows).notices
+
+
 @pytest.mark.parametrize(
     ("content", "columns"),
     [

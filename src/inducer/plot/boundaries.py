@@ -60,7 +60,7 @@ def decision_boundary(
 
 
 def _two_columns(table: Table, columns: Sequence[str | int] | None) -> list[str]:
-    numeric = [name for name in table.columns if _is_number(table, name) and np.isfinite(table[name]).any()]
+    numeric = [name for name, kind in table.kinds.items() if _is_number(table[name], kind)]
     if columns is None:
         names = numeric[:2]
     else:
@@ -71,8 +71,8 @@ def _two_columns(table: Table, columns: Sequence[str | int] | None) -> list[str]
     return names
 
 
-def _is_number(table: Table, name: str) -> bool:
-    return table.kinds[name] not in ("date", "category") and table[name].dtype.kind in "fiu"
+def _is_number(values: np.ndarray, kind: str) -> bool:
+    return kind not in ("date", "category") and values.dtype.kind in "fiu" and bool(np.isfinite(values).any())
 
 
 def _span(values: np.ndarray, count: int) -> np.ndarray:
@@ -84,16 +84,17 @@ def _span(values: np.ndarray, count: int) -> np.ndarray:
 def _grid_columns(table: Table, varied: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     size = next(iter(varied.values())).size
     return {
-        name: varied[name].ravel() if name in varied else _typical(table, name).repeat(size) for name in table.columns
+        name: varied[name].ravel() if name in varied else _typical(table, name, kind).repeat(size)
+        for name, kind in table.kinds.items()
     }
 
 
-def _typical(table: Table, name: str) -> np.ndarray:
+def _typical(table: Table, name: str, kind: str) -> np.ndarray:
     """One value: the median of a number, else the commonest."""
-    if _is_number(table, name):
-        return np.array([np.ma.filled(np.ma.median(np.ma.masked_invalid(table[name])), np.nan)])
+    if _is_number(table[name], kind):
+        return np.array([np.nanmedian(table[name])])
     _, first, sizes = np.unique(table.as_typed(name).astype(str), return_index=True, return_counts=True)
-    return (table.as_typed(name) if table.kinds[name] == "date" else table[name])[[first[sizes.argmax()]]]
+    return (table.as_typed(name) if kind == "date" else table[name])[[first[sizes.argmax()]]]
 
 
 def _as_input(columns: dict[str, np.ndarray], table: Table, model: Any) -> Any:

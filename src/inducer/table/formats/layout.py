@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,7 @@ Row = Sequence[str]
 
 SEARCHED_ROWS = 10_000  # among which the table must start
 _SAMPLE_ROWS = 200
+_TELLING_ROWS, _TELLING_COLUMNS = 20, 3
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -29,7 +31,7 @@ class Layout:
     skipped: list[int]  # the indices of titles, and of units under the header
     numeric_first_column: bool
     row_names: bool  # the header's line is one name short, and the first column is taken to be the nameless one
-    evident: bool  # the header has words where its columns have numbers or dates
+    evident: bool  # the header is plainly unlike the cells below it
 
     @cached_property
     def names(self) -> list[str]:
@@ -56,7 +58,7 @@ def find_layout(records: Records, header: bool | None, first: int = 0) -> Layout
     if titles and names is None:
         after = indices[start]  # The gap under a title is no row.
     row_names = at is not None and names != sample.rows[at]
-    evident = at is not None and sample.names_numbers(at)
+    evident = at is not None and (sample.names_numbers(at) or sample.names_categories(at))
     return Layout(names, len(names) if names else sample.width, after, skipped, 0 in sample.typed, row_names, evident)
 
 
@@ -98,10 +100,10 @@ class _Sample:
         self.typical = median(map(_filled, self.body))
 
     @cached_property
-    def typed(self) -> list[int]:
+    def typed(self) -> set[int]:
         """The columns of numbers or dates."""
         present = ([cell for cell in cells if cell not in NEVER_NUMBERS][:5] for cells in zip(*self.body, strict=True))
-        return [column for column, cells in enumerate(present) if 2 * sum(map(_is_value, cells)) > len(cells)]
+        return {column for column, cells in enumerate(present) if 2 * sum(map(_is_value, cells)) > len(cells)}
 
     def find(self, header: bool | None) -> tuple[int, int | None, int]:
         """The number of title rows, the header's position if there is one, and the position of the first data."""
@@ -125,6 +127,14 @@ class _Sample:
     def names_numbers(self, at: int) -> bool:
         words, values = self._words_and_values(self.rows[at])
         return words > values and not (words == 1 and self._recurs(at))
+
+    def names_categories(self, at: int) -> bool:
+        """Whether none of the row's words comes again, even in several columns whose other words all do."""
+        below = [row for row in self.rows[at + 1 :] if len(row) == self.width]
+        if len(below) < _TELLING_ROWS or self._recurring(at):
+            return False
+        repetitive = (min(Counter(cells).values()) > 1 for cells in zip(*below, strict=True))
+        return sum(repetitive) >= _TELLING_COLUMNS
 
     def _words_and_values(self, row: Row) -> tuple[int, int]:
         cells = [row[column] for column in self.typed if column < len(row) and row[column] not in NEVER_NUMBERS]
@@ -158,7 +168,7 @@ class _Sample:
 
     def _recurs(self, position: int) -> bool:
         """Whether the row's words come again in their columns, as values do and names do not."""
-        columns = {c for c, cell in enumerate(self.rows[position]) if cell not in NEVER_NUMBERS} - set(self.typed)
+        columns = {c for c, cell in enumerate(self.rows[position]) if cell not in NEVER_NUMBERS} - self.typed
         again = len(columns & self._recurring(position))
         return again > 0 and 2 * again >= len(columns)
 
