@@ -25,7 +25,7 @@ def test_the_same_inputs_with_another_answer_are_no_copy():
     assert n_copies([x, x * 2], np.repeat([0, 1], 50)) == 0
 
 
-@pytest.mark.parametrize(("n", "columns", "levels"), [(1000, 3, 3), (300, 1, 4), (500, 10, 2), (2000, 4, 10)])
+@pytest.mark.parametrize(("n", "columns", "levels"), [(1000, 3, 3), (300, 1, 4), (300, 1, 60), (500, 10, 2), (2000, 4, 10)])
 def test_chance_repeats_are_ordinary_rows(n, columns, levels):
     rng = np.random.default_rng(0)
     features = [words(rng, n, levels) for _ in range(columns)]
@@ -45,6 +45,27 @@ def test_oversampled_rows_are_copies(numeric_columns):
     rows = rng.integers(200, size=600)
     features = [words(rng, 200, 2)[rows], *rng.normal(size=(numeric_columns, 200))[:, rows]]
     assert n_copies(features, rows % 2) == 600 - len(set(rows))
+
+
+@pytest.mark.parametrize("beside_a_category", [False, True])
+def test_oversampled_texts_are_copies(beside_a_category):
+    rng = np.random.default_rng(0)
+    notes = np.array([f"order {n} was sent by the depot in the north" for n in range(300)], object)
+    rows = np.r_[np.arange(300), rng.integers(50, size=200)]
+    features = [notes, words(rng, 300, 2)] if beside_a_category else [notes]
+    assert n_copies([column[rows] for column in features], rows < 50) == 200
+
+
+def test_texts_are_copies_even_if_nearly_all_are_repeated():
+    rows = np.random.default_rng(0).integers(200, size=600)
+    notes = np.array([f"order {n} was sent by the depot in the north" for n in rows], object)
+    assert n_copies([notes], rows % 2) == 600 - len(set(rows))
+
+
+def test_oversampled_whole_amounts_are_copies():
+    rng = np.random.default_rng(0)
+    rows = np.r_[np.arange(300), rng.integers(50, size=200)]
+    assert n_copies([rng.integers(10**6, size=300)[rows], words(rng, 300, 2)[rows]], rows < 50) == 200
 
 
 def test_a_tripled_table_of_categories_is_copies():

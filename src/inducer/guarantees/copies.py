@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from inducer.table import as_table
 from inducer.table.wording import counted
 
 _FEW_VALUES = 30
@@ -22,7 +23,7 @@ def find_copies(features: Sequence[np.ndarray], y: np.ndarray, ids: Sequence[np.
     first = _first_alike(keys)
     if np.array_equal(first, own) or _all_multiplied(first):
         return first
-    if _by_chance(columns, [column.dtype.kind == "f" for column in features], first):
+    if _by_chance(columns, list(map(_is_open_ended, features, columns)), first):
         return own
     first = np.where(_in_mixed_crowds(_row_keys(columns), first), own, first)
     if ids and np.mean(first != own) < 0.05:  # A few look-alikes with ids of their own are different cases.
@@ -76,7 +77,16 @@ def _in_mixed_crowds(inputs: np.ndarray, first: np.ndarray) -> np.ndarray:
     return np.isin(inputs, common[n_targets > 1])
 
 
-def _by_chance(columns: list[np.ndarray], numeric: list[bool], first: np.ndarray) -> bool:
+def _is_open_ended(column: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether a new row is likely to bring a new value, as with measurements, times and prose."""
+    if codes.max() < _FEW_VALUES:
+        return False
+    if column.dtype.kind == "f" or 3 * np.count_nonzero(np.bincount(codes) == 1) > len(codes):
+        return True
+    return column.dtype.kind == "O" and "text" in as_table(column[:, None]).kinds.values()
+
+
+def _by_chance(columns: list[np.ndarray], open_ended: list[bool], first: np.ndarray) -> bool:
     """Whether most repeated rows lie where the table is so crowded that a twin is to be expected."""
     distinct, sizes = np.unique(first, return_counts=True)
     repeated, sizes = distinct[sizes > 1], sizes[sizes > 1]
@@ -84,8 +94,7 @@ def _by_chance(columns: list[np.ndarray], numeric: list[bool], first: np.ndarray
     twins = _matches(keys, repeated)
     if_independent, if_like_neighbours = np.full(len(repeated), float(len(first))), np.zeros(len(repeated))
     for position, column in enumerate(columns):
-        # A measurement is common only as far as other rows have it too.
-        own = sizes if numeric[position] and column.max() >= _FEW_VALUES else 0
+        own = sizes if open_ended[position] else 0  # Such a value is common only as far as other rows have it too.
         share = (np.bincount(column)[column[repeated]] - own) / len(first)
         neighbours = _matches(keys - _hashes(column, position), repeated) - twins
         if_independent *= share

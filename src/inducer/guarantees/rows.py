@@ -52,7 +52,7 @@ def first_copies(X: Any, y: np.ndarray) -> np.ndarray:
     """For each row, the first row of which it is a copy, or itself."""
     try:
         table = as_table(X)
-    except InputError:  # Sparse matrices and lists of documents are not searched for copies.
+    except InputError:  # Sparse matrices are not searched for copies.
         return np.arange(len(y))
     ids = [name for name, kind in table.kinds.items() if kind == "id"]
     compared = [table[name] for name in table.columns if name not in ids]
