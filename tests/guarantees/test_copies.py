@@ -25,7 +25,9 @@ def test_the_same_inputs_with_another_answer_are_no_copy():
     assert n_copies([x, x * 2], np.repeat([0, 1], 50)) == 0
 
 
-@pytest.mark.parametrize(("n", "columns", "levels"), [(1000, 3, 3), (300, 1, 4), (300, 1, 60), (500, 10, 2), (2000, 4, 10)])
+@pytest.mark.parametrize(
+    ("n", "columns", "levels"), [(1000, 3, 3), (300, 1, 4), (300, 1, 60), (500, 10, 2), (2000, 4, 10)]
+)
 def test_chance_repeats_are_ordinary_rows(n, columns, levels):
     rng = np.random.default_rng(0)
     features = [words(rng, n, levels) for _ in range(columns)]
