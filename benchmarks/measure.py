@@ -201,7 +201,7 @@ def _peak_in_this_process(model: Any, case: Case) -> float:
 
     _warm_up(model, case)
     gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # only glibc has it
     _STATUS.with_name("clear_refs").write_text("5")
     before = kilobytes("VmRSS")
     model.fit(case.X, case.y)

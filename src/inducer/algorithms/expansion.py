@@ -120,14 +120,3 @@ def _has_indicators(to: Placement) -> bool:
     for feature in range(len(to.n_levels)):
         found |= to.n_levels[feature] > 0
     return found
-
-
-@kernel
-def repeats_a_column(columns: ConstInt32s, starts: ConstInt32s, last_row: Int32s) -> bool:
-    """Whether some CSR row has two entries for one column. last_row[columns] starts at -1."""
-    for row in range(len(starts) - 1):
-        for entry in range(starts[row], starts[row + 1]):
-            if last_row[unsigned(columns[entry])] == row:
-                return True
-            last_row[unsigned(columns[entry])] = row
-    return False

@@ -12,6 +12,7 @@ _FOLDED = np.array(
     [ord(chr(byte).lower()) * (chr(byte).isalnum() or chr(byte) == "_") for byte in range(128)] + [*range(128, 256)],
     np.uint8,
 )
+_SPACED = _FOLDED.tobytes().replace(b"\0", b" ")
 _PRIME, _MIXER = np.uint64(0x100000001B3), np.uint64(0x9E3779B97F4A7C15)
 _BYTES_PER_CALL = 1 << 24
 
@@ -48,6 +49,11 @@ def count_words(text: bytes, lengths: Ints) -> Bags:
         done, n_words = _count(octets, bounds, done, n_words, lexicon, counts, numbers, starts)
     words = lexicon.letters[: lexicon.ends[n_words]].tobytes().decode().split(" ")[:-1]
     return Bags(words, counts[: starts[-1]].copy(), numbers[: starts[-1]].copy(), starts)
+
+
+def split_words(text: bytes) -> list[str]:
+    """The words of one document, for which a hash table would take longer to make than to fill."""
+    return text.translate(_SPACED).decode().split()
 
 
 def _new_lexicon(room: int, letters: Bytes) -> _Lexicon:
@@ -142,20 +148,28 @@ def gather_words(
 ) -> None:
     """CSR rows for these documents, with word n in column places[n], or dropped if that is -1.
 
-    Values are counts or, if `rarity` is not empty, (1 + ln count) * rarity[column] scaled to length 1.
+    Values are counts, or TF-IDF if `rarity` is not empty.
     """
-    count = starts[0] = 0
+    count, starts[0] = 0, 0
     for row in range(len(documents)):
-        squares = 0.0
         for entry in range(bag_starts[documents[row]], bag_starts[documents[row] + 1]):
-            column, value = places[unsigned(bag_numbers[entry])], float(bag_counts[entry])
+            column = places[unsigned(bag_numbers[entry])]
             if column >= 0:
-                if len(rarity):
-                    value = (1 + np.log(value) if value > 1 else 1.0) * rarity[unsigned(column)]
-                columns[count], values[count] = column, value
-                squares += value * value
+                columns[count], values[count] = column, bag_counts[entry]
                 count += 1
         starts[row + 1] = count
         if len(rarity):
-            for entry in range(starts[row], count):
-                values[entry] /= np.sqrt(squares)
+            first = starts[row]
+            weigh_words(values[first:count], columns[first:count], rarity)
+
+
+@kernel
+def weigh_words(values: Floats, columns: Int32s, rarity: ConstFloats) -> None:
+    """Turn one document's counts into (1 + ln count) * rarity[column], scaled to length 1."""
+    squares = 0.0
+    for entry in range(len(values)):
+        count = values[entry]
+        values[entry] = (1 + np.log(count) if count > 1 else 1.0) * rarity[unsigned(columns[entry])]
+        squares += values[entry] * values[entry]
+    for entry in range(len(values)):
+        values[entry] /= np.sqrt(squares)

@@ -200,9 +200,11 @@ class Estimator(BaseEstimator):
             raise InputError("No column can be learned from: each is an id, a constant or text without words.")
 
     def _encode(self, X: Any) -> Encoded:
-        self._require_fitted()
-        encode = self.schema_.encode_sparse if self._takes_sparse else self.schema_.encode
-        return encode(X, type(self).__name__)
+        if "schema_" not in self.__dict__:
+            self._require_fitted()
+        if self._takes_sparse:
+            return self.schema_.encode_sparse(X, type(self).__name__)
+        return self.schema_.encode(X, type(self).__name__)
 
     def _require_fitted(self) -> None:
         if "schema_" not in vars(self):
@@ -306,7 +308,7 @@ class Classifier(ClassifierMixin, Estimator):
             return np.log(self.predict_proba(X))
 
     def _labels(self, outputs: Floats2) -> NDArray[Any]:
-        return self.classes_[outputs.argmax(axis=1)]
+        return self.classes_.take(outputs.argmax(1))
 
     def _expect_classes(self, classes: Any) -> None:
         given = encode_labels(np.ravel(classes))[0]

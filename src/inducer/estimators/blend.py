@@ -14,6 +14,7 @@ from inducer.algorithms.tree.verify import is_array
 from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
 from inducer.estimators.base import Classifier, Estimator, Regressor
+from inducer.table.sparse import SparseRows, is_sparse
 
 LEAST_CHANCE = 1e-9
 
@@ -96,6 +97,10 @@ class Mixture:
 
         return {id(model): next(other for other in self.models if alike(model, other)) for model in self.models}
 
+    @cached_property
+    def n_encoders(self) -> int:
+        return len(set(map(id, self.encoders.values())))
+
     def __getstate__(self) -> dict[str, Any]:
         return {"members": self.members, "finish": self.finish}
 
@@ -155,6 +160,8 @@ class Blend(Estimator):
 
     def _outputs(self, X: Any) -> Floats2:
         mixture, encoded = self.mixture_, {}
+        if mixture.n_encoders > 1 and not (isinstance(X, np.ndarray | SparseRows) or is_sparse(X)):
+            X = self.schema_.open(X).shared()
         total: Any = 0.0
         for member in mixture.members:
             for model in member.models:

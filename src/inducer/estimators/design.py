@@ -28,6 +28,7 @@ from inducer.algorithms.moments import Moments, column_moments, sparse_moments
 from inducer.errors import InputError
 from inducer.estimators.base import Encoded, Training
 from inducer.table import Schema, SparseRows, Table
+from inducer.table.sparse import csr_of, side_by_side
 from inducer.table.wording import quoted
 
 _MOST_DENSE_INDICATORS = 256
@@ -180,7 +181,7 @@ class Design:
         width = self.width - (0 if rest is None else rest.shape[1])
         if rest is not None and (to.factor[width:] != 1).any():
             values = rest.data * to.factor[width:][rest.indices]
-            rest = sparse.csr_array((values, rest.indices, rest.indptr), rest.shape)
+            rest = csr_of(values, rest.indices, rest.indptr, rest.shape[1])
         if not width:
             return rest
         room = dense.size + np.count_nonzero(np.isnan(dense))
@@ -188,8 +189,8 @@ class Design:
             raise InputError("A sparse design may have 2 billion entries. Use fewer rows at a time.")
         values, columns, starts = np.empty(room), np.empty(room, np.int32), np.empty(len(X) + 1, np.int32)
         expand_sparse(dense, to, _LIMITS[np.float64], values, columns, starts)
-        first = sparse.csr_array((values[: starts[-1]], columns[: starts[-1]], starts), (len(X), width))
-        return first if rest is None else sparse.hstack([first, rest], "csr")
+        first = csr_of(values[: starts[-1]], columns[: starts[-1]], starts, width)
+        return first if rest is None else side_by_side([first, rest])
 
 
 def _level_weights(dense: Matrix, weights: Floats, n_levels: Ints, every_level: bool) -> Floats:

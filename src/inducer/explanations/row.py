@@ -56,7 +56,7 @@ class Row:
 
     def typed(self, source: int) -> str:
         given = open_input(self.X)
-        cells = given.column(self.schema._positions(given, "the model")[source])
+        cells = given.column(self.schema.positions(given)[source])
         return (cells.cells if isinstance(cells, Series) else cells).as_words().word_at(0)
 
     def contribution(self, source: int, word: str | None, amount: float, error: float | None = None) -> Contribution:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from inducer._records import record
 from inducer.errors import InputError
 from inducer.table import dates, numerals
 from inducer.table.cells import Cells, Numbers, Words
-from inducer.table.kinds import Kind
+from inducer.table.kinds import KINDS, Kind
 from inducer.table.levels import LevelIndex
 from inducer.table.series import Series
 from inducer.table.spelling import PARSERS, Reading, read_as
@@ -127,3 +128,27 @@ def _varying_parts(seconds: np.ndarray) -> tuple[str, ...]:
         return any(np.ptp(dates.part(rows, part)) > 0 for rows in (present[:: 1 + len(present) // 100], present))
 
     return tuple(part for part in dates.PARTS if part == "trend" or (len(present) and varies(part)))
+
+
+def is_column(column: Any) -> bool:
+    """Whether something from a file is a column that `Column.learn` could have made."""
+    if not isinstance(column, Column) or not all(map(_are_words, (column.levels, column.strays, column.parts))):
+        return False
+    if not all(type(text) is str for text in (column.name, column.kind, column.style)) or column.kind not in KINDS:
+        return False
+    return (
+        bool(column.levels) == (column.kind == "category")
+        and bool(column.parts) == (column.kind == "date")
+        and set(column.parts) <= set(dates.PARTS)
+        and (not column.style or (column.kind in PARSERS and column.style in PARSERS[column.kind].STYLES))
+        and type(column.blank) is bool
+        and (column.vocabulary is None or (column.kind == "text" and _is_vocabulary(column.vocabulary)))
+    )
+
+
+def _is_vocabulary(words: Any) -> bool:
+    return isinstance(words, Vocabulary) and words.is_sound() and len(words) > 0
+
+
+def _are_words(words: Any) -> bool:
+    return isinstance(words, tuple) and all(isinstance(word, str) for word in words) and len(set(words)) == len(words)

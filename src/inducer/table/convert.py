@@ -9,13 +9,13 @@ import numpy as np
 from inducer.errors import InputError
 from inducer.table.assemble import RawTable, assemble
 from inducer.table.cells import from_array
-from inducer.table.frames import Frame, names_of, open_frame
+from inducer.table.frames import Frame, open_frame
 from inducer.table.names import positional_names
 from inducer.table.table import Table
 
 
 def as_table(X: Any) -> Table:
-    """A table from a 2-D array, a list of rows or a dataframe. Numbers are not copied, and nothing is modified."""
+    """A table from a 2-D array, a list of rows or dicts, or a dataframe. Nothing is modified."""
     if isinstance(X, Table):
         check_shape(X.shape)
         return X
@@ -29,11 +29,15 @@ def as_table(X: Any) -> Table:
     return assemble(raw, {"x0": "text"} if documents else None)
 
 
-def as_array(X: Any) -> np.ndarray:
-    """A 2-D array with at least one cell, whose numbers have not been turned into strings."""
+def as_array(X: Any, documents: bool = False) -> np.ndarray:
+    """A 2-D array with at least one cell, whose numbers have not been turned into strings.
+
+    A list of strings is one column, if it is known to hold `documents` or has a space to show it.
+    """
     array = X if type(X) is np.ndarray else _to_array(X)
-    if array.ndim == 1 and array.dtype.kind in "OUT" and any(isinstance(cell, str) and " " in cell for cell in array):
-        array = array[:, None]  # a list of documents
+    are_words = array.ndim == 1 and array.dtype.kind in "OUT"
+    if are_words and (documents or any(isinstance(cell, str) and " " in cell for cell in array)):
+        array = array[:, None]
     if array.ndim != 2:
         raise InputError(
             f"Expected a 2D array, got {array.ndim}D array instead. Reshape your data: "
@@ -50,9 +54,9 @@ def check_shape(shape: tuple[int, ...]) -> None:
 
 
 def _from_frame(frame: Frame) -> Table:
-    width, given = len(frame.labels), names_of(frame)
+    width, given = len(frame.labels), frame.names
     check_shape((frame.length, width))
-    names = tuple(given or positional_names(width))
+    names = given or positional_names(width)
     if len(set(names)) == width and (matrix := frame.matrix()) is not None:
         return Table(names, matrix, frame.length, named=given is not None)
     return assemble(RawTable(names, [frame.cells(position) for position in range(width)], named=given is not None))
@@ -63,6 +67,8 @@ def _to_array(X: Any) -> np.ndarray:
         raise InputError("Sparse data was passed, but this learner does not take sparse input. Use X.toarray().")
     if isinstance(X, str | os.PathLike):
         raise InputError("Expected a table, got a file name. Read the file with inducer.read_table(path).")
+    if isinstance(X, dict):
+        raise InputError("Expected a table, got a dict. Give one row as [row], or columns as a dataframe.")
     if isinstance(X, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "fiu" else np.array(None), X.data)
     if isinstance(X, list | tuple) and X and isinstance(X[0], str):

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 
@@ -88,6 +88,17 @@ def part(seconds: np.ndarray, name: str) -> np.ndarray:
     else:
         values = (whole // _DAY).view("M8[D]").astype("M8[M]").view(np.int64) % 12 + 1
     return np.where(missing, np.nan, values)
+
+
+def parts_of_one(day: date, names: Sequence[str]) -> list[float]:
+    """What `part` gives, without arrays."""
+    if isinstance(day, datetime):
+        at = day if day.tzinfo is None else day.astimezone(UTC)
+        moment = datetime(at.year, at.month, at.day, at.hour, at.minute, at.second, at.microsecond)  # not a subclass
+    else:
+        moment = datetime(day.year, day.month, day.day)
+    parts = (moment - _EPOCH).total_seconds(), moment.isoweekday(), moment.month, moment.hour
+    return [parts[PARTS.index(name)] for name in names]
 
 
 def _parse_iso(words: Sequence[str]) -> np.ndarray | None:

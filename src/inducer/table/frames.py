@@ -1,6 +1,7 @@
-"""Dataframes, column by column. No dataframe library is imported unless the caller already has."""
+"""Dataframes and lists of dicts, column by column. No dataframe library is imported unless the caller already has."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,42 @@ from inducer.errors import InputError
 from inducer.table.cells import Cells, Numbers, from_array, from_codes, from_objects
 
 
-class PandasFrame:
+class Frame:
+    labels: list[Any]
+    length: int
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        """The labels, if every one is a string."""
+        try:
+            "".join(self.labels)  # the quickest test of them all
+        except TypeError:
+            return None
+        return tuple(self.labels)
+
+    def cells(self, position: int) -> Cells:
+        raise NotImplementedError
+
+    def rows(self) -> list[Any]:
+        """All cells as Python values."""
+        raise NotImplementedError
+
+    def first_row(self) -> Sequence[Any]:
+        """Like `rows()[0]`, where the columns are of several types."""
+        return self.rows()[0]
+
+    def matrix(self) -> np.ndarray | None:
+        """All cells at once, if they are numbers that float64 holds exactly."""
+        return None
+
+
+class PandasFrame(Frame):
     """Read directly: narwhals has no `factorize`, refuses repeated names, and costs more than a one-row prediction."""
 
     def __init__(self, native: Any) -> None:
-        self._native = native
-        self.labels: list[Any] = native.columns.tolist()
-        self.length = len(native.index)
-
-    def rows(self) -> list[Any]:
-        return self._native.to_numpy(object).tolist()
-
-    def matrix(self) -> np.ndarray | None:
-        dtypes = (self._values(position).dtype for position in range(len(self.labels)))
-        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fi" for dtype in dtypes)
-        return _if_exact(self._native.to_numpy(np.float64)) if plain else None
+        self._native, self.labels, self.length = native, native.columns.tolist(), len(native.index)
+        # The array behind a column. The public way makes a Series, and a few of those cost as much as a small fit.
+        self._values = getattr(native, "_get_column_array", lambda position: native.iloc[:, position].values)
 
     def cells(self, position: int) -> Cells:
         values = self._values(position)
@@ -40,26 +62,29 @@ class PandasFrame:
         codes, distinct = values.factorize()
         return from_codes(codes, distinct.tolist(), categorical=dtype.kind == "b")
 
-    def _values(self, position: int) -> Any:
-        """The array behind a column. The public way makes a Series, and a few of those cost as much as a small fit."""
-        shortcut = getattr(self._native, "_get_column_array", None)
-        return shortcut(position) if shortcut else self._native.iloc[:, position].values
-
-
-class NarwhalsFrame:
-    """Polars, and any other eager frame that narwhals knows."""
-
-    def __init__(self, frame: Any) -> None:
-        self._frame = frame
-        self.labels: list[Any] = frame.columns
-        self.length = len(frame)
-
     def rows(self) -> list[Any]:
-        return self._frame.rows()
+        return self._native.to_numpy(object).tolist()
+
+    def first_row(self) -> Sequence[Any]:
+        columns = map(self._values, range(len(self.labels)))
+        return [values.item(0) if type(values) is np.ndarray else values[0] for values in columns]
 
     def matrix(self) -> np.ndarray | None:
-        plain = all(str(dtype) in ("Float64", "Int64") for dtype in self._frame.schema.values())
-        return _if_exact(self._frame.to_numpy()) if plain else None
+        kinds = set()
+        for position in range(len(self.labels)):
+            dtype = self._values(position).dtype
+            if not (isinstance(dtype, np.dtype) and dtype.kind in "fi"):
+                return None
+            kinds.add(dtype.kind)
+        matrix = self._native.to_numpy(np.float64)
+        return _if_exact(matrix) if "i" in kinds else matrix
+
+
+class NarwhalsFrame(Frame):
+    """Any eager frame that narwhals knows."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame, self.labels, self.length = frame, frame.columns, len(frame)
 
     def cells(self, position: int) -> Cells:
         import narwhals as nw
@@ -77,22 +102,58 @@ class NarwhalsFrame:
         if dtype in (nw.String, nw.Categorical, nw.Enum):
             column = column.cast(nw.String).fill_null("")
             distinct = column.unique(maintain_order=True)
-            codes = column.replace_strict(distinct.to_list(), range(len(distinct)), return_dtype=nw.Int32)
-            return from_codes(codes.to_numpy(), distinct.to_list(), categorical=dtype != nw.String)
+            return from_codes(self._codes(column, distinct), distinct.to_list(), categorical=dtype != nw.String)
         return from_objects(column.to_list())
 
+    def rows(self) -> list[Any]:
+        return self._frame.rows()
 
-Frame = PandasFrame | NarwhalsFrame
+    def _codes(self, column: Any, distinct: Any) -> np.ndarray:
+        return column.replace_strict(distinct.to_list(), range(len(distinct))).to_numpy()
+
+
+class PolarsFrame(NarwhalsFrame):
+    """It has narwhals' methods itself, so wrapping can wait until a column is wanted."""
+
+    def matrix(self) -> np.ndarray | None:
+        polars, kinds = sys.modules["polars"], set(map(type, self._frame.dtypes))
+        if not kinds <= {polars.Float64, polars.Int64}:
+            return None
+        return _if_exact(self._frame.to_numpy()) if polars.Int64 in kinds else self._frame.to_numpy()
+
+    def _codes(self, column: Any, distinct: Any) -> np.ndarray:
+        levels = sys.modules["polars"].Enum(distinct.to_native())
+        return column.to_native().cast(levels).to_physical().to_numpy()
+
+
+class Records(Frame):
+    """A dict for each row, as JSON gives them. A key that some rows lack is a blank there."""
+
+    def __init__(self, records: Sequence[Mapping[Any, Any]]) -> None:
+        keys: dict[Any, Any] = {}
+        for record in records:
+            if type(record) is not dict and not isinstance(record, Mapping):
+                raise InputError(f"The first row is a dict, so all must be. One is a {type(record).__name__}.")
+            keys.update(record)
+        self._records, self.labels, self.length = records, list(keys), len(records)
+
+    def cells(self, position: int) -> Cells:
+        label = self.labels[position]
+        return from_objects([record.get(label) for record in self._records])
+
+    def rows(self) -> list[Any]:
+        return [list(map(record.get, self.labels)) for record in self._records]
 
 
 def open_frame(data: Any) -> Frame | None:
-    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
-    if pandas and isinstance(data, pandas.DataFrame):
-        return PandasFrame(data)
-    if polars and isinstance(data, polars.DataFrame):
-        return NarwhalsFrame(data)  # it has the same methods, so wrapping can wait until a column is wanted
-    if isinstance(data, np.ndarray | list | tuple):
+    if isinstance(data, np.ndarray):
         return None
+    if isinstance(data, list | tuple):
+        return Records(data) if data and isinstance(data[0], Mapping) else None
+    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
+        return PandasFrame(data)
+    if (polars := sys.modules.get("polars")) and isinstance(data, polars.DataFrame):
+        return PolarsFrame(data)
     import narwhals as nw
 
     frame = nw.from_native(data, pass_through=True)
@@ -102,11 +163,6 @@ def open_frame(data: Any) -> Frame | None:
 
 
 def _if_exact(matrix: np.ndarray) -> np.ndarray | None:
-    """A frame of numbers is quicker to take whole, unless float64 may have rounded long ids."""
+    """Float64 may have rounded long ids."""
     exact = np.fmax.reduce(matrix, None) < 2**53 and np.fmin.reduce(matrix, None) > -(2**53)
     return matrix if exact else None
-
-
-def names_of(frame: Frame) -> list[str] | None:
-    """The frame's column names, or None if any is not a string."""
-    return frame.labels if all(isinstance(label, str) for label in frame.labels) else None

@@ -1,6 +1,7 @@
 """Data to be scored: its columns are fetched only when wanted, and matched to those of training."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from inducer.errors import InputError
 from inducer.table.cells import Cells, from_array
 from inducer.table.columns import Column
 from inducer.table.convert import as_array, check_shape
-from inducer.table.frames import names_of, open_frame
+from inducer.table.frames import open_frame
 from inducer.table.names import distinct_names, locate, suggestion
 from inducer.table.series import Series
 from inducer.table.table import Table
@@ -25,17 +26,28 @@ class Input(NamedTuple):
     rows: Callable[[], list[Any]] | None = None  # all cells as Python values, where that is quick
     origin: Origin = _IN_MEMORY
     matrix: Callable[[], np.ndarray | None] = lambda: None  # all cells as one array, if they are all numbers
+    first_row: Callable[[], Sequence[Any]] | None = None  # quicker than `rows`, for columns of several types
+
+    def shared(self) -> "Input":
+        """For several schemas to read: each column is fetched, and each text split into words, only once."""
+        row = self.first_row() if self.first_row and self.shape[0] == 1 else None
+        return self._replace(
+            column=cache(self.column), matrix=cache(self.matrix), first_row=None if row is None else lambda: row
+        )
 
 
-def open_input(X: Any) -> Input:
+def open_input(X: Any, documents: bool = False) -> Input:
+    """`documents` says that the model reads just one text, so that a list of strings must be that column."""
+    if type(X) is Input:
+        return X
     if isinstance(X, Table):
         names = tuple(X.columns) if X.named else None
         found = Input(names, X.shape, lambda position: X.series[position], None, X.origin, lambda: X.matrix)
     elif (frame := open_frame(X)) is not None:
-        names = tuple(names_of(frame) or ()) or None
-        found = Input(names, (frame.length, len(frame.labels)), frame.cells, frame.rows, matrix=frame.matrix)
+        shape = frame.length, len(frame.labels)
+        found = Input(frame.names, shape, frame.cells, frame.rows, _IN_MEMORY, frame.matrix, frame.first_row)
     else:
-        found = _from_array(as_array(X))
+        found = _from_array(as_array(X, documents))
     check_shape(found.shape)
     return found
 

@@ -4,26 +4,24 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from inducer._records import record
 from inducer.errors import InputError, ModelFileError
-from inducer.table import dates
-from inducer.table.cells import Cells, Words, from_objects, word_for
-from inducer.table.columns import Column, Feature
+from inducer.table.cells import Cells, Words
+from inducer.table.columns import Column, Feature, is_column
 from inducer.table.convert import as_table
 from inducer.table.inputs import Input, by_name, by_position, open_input
-from inducer.table.kinds import KINDS
+from inducer.table.one_row import as_finite_numbers, encode_cells, is_small_and_finite, text_of
 from inducer.table.series import Series
-from inducer.table.sparse import SparseRows, is_sparse, sparse_rows
-from inducer.table.spelling import PARSERS
+from inducer.table.sparse import SparseRows, is_sparse, side_by_side, sparse_rows
 from inducer.table.table import Table
 from inducer.table.text import TextRule, Vocabulary
-from inducer.table.wording import Origin
 
 _DENSE_WORDS, _DENSE_WORD_CELLS = (50, 1000), 50_000_000
+_FLOAT64 = np.dtype(np.float64)
 
 
 @record
@@ -38,6 +36,12 @@ class Numbered(Sequence[Column]):
 
     def __getitem__(self, position: Any) -> Any:
         return Column(f"x{range(self.width)[position]}", "number")
+
+
+class _Match(NamedTuple):
+    positions: list[int]  # of each column in the input
+    in_place: bool  # the input has just these columns, in order
+    plain: list[tuple[Column, int]]  # each column that gives features other than words, and its position
 
 
 @record
@@ -106,34 +110,31 @@ class Schema:
         """
         if type(X) is np.ndarray and self._suits(X):
             return X.astype(np.float64, copy=False)
-        given = open_input(X)
-        positions = self._positions(given, owner)
-        if self._texts:
-            return self._encode_with_words(given, positions).toarray()
-        if given.shape[0] == 1 and given.rows is not None:
-            return self._encode_row(given.rows()[0], positions)
-        if self._numeric_shape and (array := given.matrix()) is not None:
-            array = array if list(positions) == list(range(given.shape[1])) else array[:, positions]
-            if self._suits(array):
-                return array.astype(np.float64, copy=False)
-        return self._encode_columns(given, positions)
+        return dense if isinstance(dense := self._encode(self.open(X), owner), np.ndarray) else dense.toarray()
 
     def encode_sparse(self, X: Any, owner: str = "the model") -> np.ndarray | SparseRows:
         """Like `encode`, but words and sparse matrices stay sparse."""
-        if type(X) is not np.ndarray and (isinstance(X, SparseRows) or is_sparse(X)):
-            rows = X if isinstance(X, SparseRows) else sparse_rows(X)
+        if type(X) is np.ndarray:
+            if self._suits(X):
+                return X.astype(np.float64, copy=False)
+        elif type(X) is SparseRows or is_sparse(X):
+            rows = X if type(X) is SparseRows else sparse_rows(X)
             by_position(self.columns, rows.shape[1], owner)
             return rows if self._numeric_shape else self.encode_sparse(rows.toarray(), owner)
-        if not self._texts:
-            return self.encode(X, owner)
-        given = open_input(X)
-        return self._encode_with_words(given, self._positions(given, owner))
+        return self._encode(self.open(X), owner)
+
+    def open(self, X: Any) -> Input:
+        return open_input(X, self._reads_documents)
+
+    def positions(self, given: Input, owner: str = "the model") -> Sequence[int]:
+        """Where each column is in the input; -1 for one that is absent and not needed."""
+        return self._match(given, owner).positions
 
     def unseen(self, X: Any, owner: str = "the model") -> dict[str, dict[str, int]]:
         """For each category column, the values that training did not have and how often each occurs."""
-        given = open_input(X)
+        given = self.open(X)
         found = {}
-        for column, position in zip(self.columns, self._positions(given, owner), strict=False):
+        for column, position in zip(self.columns, self.positions(given, owner), strict=False):
             if column.kind == "category":
                 cells = _words_in(given.column(position))
                 counts = cells.counts() * (column.level_codes(cells) == len(column.levels))
@@ -145,8 +146,8 @@ class Schema:
         """With the levels and counted words that these rows add, each after the known ones of its column."""
         if self._numeric_shape:
             return self
-        given, columns, unseen = open_input(table), list(self.columns), self.unseen(table, owner)
-        for source, position in enumerate(self._positions(given, owner)):
+        given, columns, unseen = self.open(table), list(self.columns), self.unseen(table, owner)
+        for source, position in enumerate(self.positions(given, owner)):
             column, series = columns[source], table.series[position]
             if column.name in unseen:
                 added = (series.merged.get(word, word) for word in unseen[column.name])
@@ -161,7 +162,7 @@ class Schema:
         if isinstance(self.columns, Numbered):
             if not (type(self.columns.width) is int and 0 < self.columns.width < 2**31):
                 raise ModelFileError("The model file is damaged: its number of columns is not valid.")
-        elif not (isinstance(self.columns, tuple) and self.columns and all(map(_is_sound, self.columns))):
+        elif not (isinstance(self.columns, tuple) and self.columns and all(map(is_column, self.columns))):
             raise ModelFileError("The model file is damaged: its description of the columns is not valid.")
         elif len({column.name for column in self.columns}) != len(self.columns):
             raise ModelFileError("The model file is damaged: two of its columns have the same name.")
@@ -175,6 +176,10 @@ class Schema:
     def _texts(self) -> dict[int, Vocabulary]:
         columns = () if self._numeric_shape else self.columns
         return {source: column.vocabulary for source, column in enumerate(columns) if column.vocabulary is not None}
+
+    @cached_property
+    def _reads_documents(self) -> bool:
+        return len(self.columns) == len(self._texts) == 1
 
     @cached_property
     def _plain_features(self) -> tuple[Feature, ...]:
@@ -192,25 +197,32 @@ class Schema:
         return (len(self.columns),) if numeric else None
 
     @cached_property
-    def _last_match(self) -> dict[tuple[str, ...], Sequence[int]]:
-        return {}
+    def _last_match(self) -> list[tuple[Any, _Match]]:
+        """Holds one input's names and width, and its match: the next input is nearly always laid out alike."""
+        return []
 
     def _suits(self, array: np.ndarray) -> bool:
         """Whether the array needs no encoding. If it is faulty, the general path says how."""
-        if array.shape[1:] != self._numeric_shape or array.dtype.kind not in "fiu" or not array.size:
+        if array.shape[1:] != self._numeric_shape or not array.size:
             return False
-        return not _holds_infinity(array)
+        if array.dtype is _FLOAT64 and is_small_and_finite(array):
+            return True
+        return array.dtype.kind in "fiu" and not _holds_infinity(array)
 
-    def _positions(self, given: Input, owner: str) -> Sequence[int]:
-        if not self.named or given.names is None or self._lost_columns(given):
-            return by_position(self.columns, given.shape[1], owner)
-        positions = self._last_match.get(given.names)
-        if positions is None:
-            self._last_match.clear()
-            positions = self._last_match[given.names] = by_name(
-                self.columns, (*self._needed, *self._texts), given, owner
-            )
-        return positions
+    def _match(self, given: Input, owner: str) -> _Match:
+        names = given.names if self.named and given.names and not self._lost_columns(given) else None
+        key = names, given.shape[1]
+        for last_key, last in self._last_match:  # comparing names is quicker than hashing them
+            if last_key == key:
+                return last
+        if names is None:
+            positions = list(by_position(self.columns, given.shape[1], owner))
+        else:
+            positions = by_name(self.columns, (*self._needed, *self._texts), given, owner)
+        plain = [(self.columns[source], positions[source]) for source in self._needed]
+        match = _Match(positions, positions == list(range(given.shape[1])), plain)
+        self._last_match[:] = [(key, match)]
+        return match
 
     def _lost_columns(self, given: Input) -> bool:
         """Without headers, leaving out the target renumbers the columns after it, so the numbers cannot be trusted."""
@@ -226,6 +238,17 @@ class Schema:
             )
         return True
 
+    def _encode(self, given: Input, owner: str) -> np.ndarray | SparseRows:
+        match = self._match(given, owner)
+        if given.shape[0] == 1 and given.rows is not None:
+            return self._encode_row(given, match)
+        if self._numeric_shape and (array := given.matrix()) is not None:
+            array = array if match.in_place else array[:, match.positions]
+            if self._suits(array):
+                return array.astype(np.float64, copy=False)
+        blocks = [words.encode(_words_in(given.column(match.positions[at]))) for at, words in self._texts.items()]
+        return _with_words(self._encode_columns(given, match.positions), blocks)
+
     def _encode_columns(self, given: Input, positions: Sequence[int]) -> np.ndarray:
         matrix = np.empty((len(self._plain_features), given.shape[0]))
         outputs = iter(matrix)
@@ -234,33 +257,26 @@ class Schema:
                 next(outputs)[:] = values
         return matrix.T
 
-    def _encode_with_words(self, given: Input, positions: Sequence[int]) -> SparseRows:
-        from scipy.sparse import hstack
-
-        blocks = [words.encode(_words_in(given.column(positions[source]))) for source, words in self._texts.items()]
-        return SparseRows(self._encode_columns(given, positions), hstack(blocks, "csr") if blocks[1:] else blocks[0])
-
-    def _encode_row(self, row: Sequence[Any], positions: Sequence[int]) -> np.ndarray:
-        """One row without any arrays for its ordinary cells, since each NumPy call costs as much as a prediction."""
-        values: list[float] = []
-        for source in self._needed:
-            column, cell = self.columns[source], row[positions[source]]
-            if column.kind == "number" and type(cell) in (float, int) and not abs(cell) > 1e308:
-                values.append(cell)
-            elif column.kind == "category" and type(cell) is str:
-                values.append(column.index.code(cell.strip()))
-            elif column.kind == "category":
-                values.append(column.index.code(word_for(cell).strip()))
-            elif column.kind == "number" and (cell is None or (type(cell) is float and math.isnan(cell))):
-                values.append(math.nan)
-            else:
-                values += [part[0] for part in column.encode(from_objects([cell]), Origin())]
-        return np.array([values], np.float64)
+    def _encode_row(self, given: Input, match: _Match) -> np.ndarray | SparseRows:
+        assert given.rows is not None
+        row = given.rows()[0] if self._numeric_shape or given.first_row is None else given.first_row()
+        if self._numeric_shape and match.in_place and (numbers := as_finite_numbers(row)) is not None:
+            return numbers
+        dense = encode_cells(match.plain, row)
+        if not self._texts:
+            return dense
+        return _with_words(
+            dense, [words.encode_one(text_of(row[match.positions[at]])) for at, words in self._texts.items()]
+        )
 
 
 @lru_cache(maxsize=16)
 def _of_numbers(names: tuple[str, ...], named: bool) -> Schema:
     return Schema(tuple(Column(name, "number") for name in names), named)
+
+
+def _with_words(dense: np.ndarray, blocks: list[Any]) -> np.ndarray | SparseRows:
+    return SparseRows(dense, side_by_side(blocks)) if blocks else dense
 
 
 def _holds_infinity(array: np.ndarray) -> bool:
@@ -279,26 +295,3 @@ def _words_in(column: Series | Cells) -> Words:
 
 def _is_blank(column: Series | Cells) -> bool:
     return isinstance(column, Series) and column.is_blank()
-
-
-def _is_sound(column: Any) -> bool:
-    if not isinstance(column, Column) or not all(map(_are_words, (column.levels, column.strays, column.parts))):
-        return False
-    if not all(type(text) is str for text in (column.name, column.kind, column.style)) or column.kind not in KINDS:
-        return False
-    return (
-        bool(column.levels) == (column.kind == "category")
-        and bool(column.parts) == (column.kind == "date")
-        and set(column.parts) <= set(dates.PARTS)
-        and (not column.style or (column.kind in PARSERS and column.style in PARSERS[column.kind].STYLES))
-        and type(column.blank) is bool
-        and (column.vocabulary is None or (column.kind == "text" and _is_vocabulary(column.vocabulary)))
-    )
-
-
-def _is_vocabulary(words: Any) -> bool:
-    return isinstance(words, Vocabulary) and words.is_sound() and len(words) > 0
-
-
-def _are_words(words: Any) -> bool:
-    return isinstance(words, tuple) and all(isinstance(word, str) for word in words) and len(set(words)) == len(words)

@@ -1,6 +1,7 @@
 """Free text as a bag of words. Numba and SciPy are imported only once a text column is learned from."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -12,6 +13,7 @@ import numpy as np
 from inducer._records import record
 from inducer.errors import InputError
 from inducer.table.cells import Words
+from inducer.table.sparse import csr_of
 from inducer.table.spelling import NEVER_VALUES
 
 if TYPE_CHECKING:
@@ -38,7 +40,7 @@ class TextRule(NamedTuple):
 
 def words_of(text: str) -> list[str]:
     """The distinct words of a text, in order: runs of letters, marks, digits and underscores, without case."""
-    return _count([text]).words
+    return list(dict.fromkeys(_kernels().split_words(_as_bytes(text))))
 
 
 @record
@@ -83,17 +85,23 @@ class Vocabulary:
 
     def encode(self, cells: Words) -> Any:
         """CSR [rows, words]. Words that training did not keep are skipped."""
-        from scipy.sparse import csr_array
-
-        from inducer.algorithms.words import gather_words
-
         bags, documents = _bags(cells), np.ascontiguousarray(cells.codes, np.int32)
         room = int(np.diff(bags.starts)[documents].sum(dtype=np.int64))
         if room > _MOST_ENTRIES:
             raise InputError(f"A text column may hold {_MOST_ENTRIES:,} words in all. Use fewer rows at a time.")
         values, columns, starts = np.empty(room), np.empty(room, np.int32), np.empty(len(cells) + 1, np.int32)
-        gather_words(*bags[1:], documents, self._places(cells), self.rarity, values, columns, starts)
-        return csr_array((values[: starts[-1]], columns[: starts[-1]], starts), (len(cells), len(self)))
+        _kernels().gather_words(*bags[1:], documents, self._places(cells), self.rarity, values, columns, starts)
+        return csr_of(values[: starts[-1]], columns[: starts[-1]], starts, len(self))
+
+    def encode_one(self, text: str) -> Any:
+        """CSR [1, words], as `encode` would give it."""
+        words = [] if text in NEVER_VALUES else _kernels().split_words(_as_bytes(text))
+        counts = Counter(map(self._index.get, words))
+        counts.pop(None, None)
+        columns, values = np.fromiter(counts, np.int32, size := len(counts)), np.fromiter(counts.values(), float, size)
+        if len(self.rarity):
+            _kernels().weigh_words(values, columns, self.rarity)
+        return csr_of(values, columns, np.array((0, size), np.int32), self._length)
 
     def extended(self, cells: Words, rule: TextRule) -> "Vocabulary":
         """With these rows' new words, as far as the rule has room. Rarities stay as the first rows gave them."""
@@ -133,18 +141,23 @@ def _bags(cells: Words) -> "Bags":
 
 
 def _count(texts: Sequence[str]) -> "Bags":
-    from inducer.algorithms.words import count_words
-
-    parts = [(text if text.isascii() else _cleaned(text)).encode() for text in texts]
+    parts = list(map(_as_bytes, texts))
     lengths = np.fromiter(map(len, parts), np.int64, len(parts))
     if lengths.sum() > _MOST_ENTRIES:
         raise InputError("A text column may hold 2 GB. Use fewer rows at a time.")
-    return count_words(b" ".join([*parts, b""]), lengths)
+    return _kernels().count_words(b" ".join([*parts, b""]), lengths)
 
 
-def _cleaned(text: str) -> str:
+def _as_bytes(text: str) -> bytes:
     """Leave nothing beyond ASCII but parts of words. Scripts without spaces give a word for each character."""
-    return _respace()(unicodedata.normalize("NFKC", text).casefold())
+    return (text if text.isascii() else _respace()(unicodedata.normalize("NFKC", text).casefold())).encode()
+
+
+@cache
+def _kernels() -> Any:
+    from inducer.algorithms import words
+
+    return words
 
 
 @cache
