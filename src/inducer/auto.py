@@ -29,6 +29,9 @@ from inducer.selection.prepare import prepare_rows
 from inducer.selection.result import Result
 from inducer.selection.target import Target
 from inducer.table import Table, as_table, guess_kinds
+from inducer.table.sparse import is_sparse, sparse_rows
+
+_USUAL_HOLDOUT = 0.2  # Which, like the command's default, yields to very few or many rows.
 
 
 class _Auto(Estimator):
@@ -42,6 +45,7 @@ class _Auto(Estimator):
         "refit": ["boolean"],
         "scheduler": [str, None],
     }
+    _takes_sparse = True
     best_estimator_: Any
     result_: dict[str, Any]
 
@@ -51,7 +55,7 @@ class _Auto(Estimator):
         self._check_parameters()
         self._forget()
         try:
-            result, table = self._run(_numbered(guess_kinds(as_table(X))), y, sample_weight, groups, started)
+            result, table = self._run(X, y, sample_weight, groups, started)
         except BaseException:
             self._forget()
             raise
@@ -64,9 +68,9 @@ class _Auto(Estimator):
         return self
 
     def check(self, X: Any) -> list[Finding]:
-        """How new rows differ from those of training: unseen categories and shifted columns."""
+        """How new rows differ from those of training: unseen categories and shifted columns. None if sparse."""
         self._require_fitted()
-        return watch_for(self.best_estimator_).add(as_table(X)).findings()
+        return [] if is_sparse(X) else watch_for(self.best_estimator_).add(as_table(X)).findings()
 
     def describe(self) -> Description:
         self._require_fitted()
@@ -87,7 +91,9 @@ class _Auto(Estimator):
         state = super().__getstate__()
         return state | {"_report": None} if "_report" in state else state
 
-    def _run(self, table: Table, y: Any, sample_weight: Any, groups: Any, started: float) -> tuple[Result, Table]:
+    def _run(self, X: Any, y: Any, sample_weight: Any, groups: Any, started: float) -> tuple[Result, Table]:
+        matrix = sparse_rows(X).sparse if is_sparse(X) else None
+        table = _numbered(guess_kinds(as_table(X)) if matrix is None else Table((), (), X.shape[0]))
         name, owner = getattr(y, "name", None), type(self).__name__
         weights = encode_weights(sample_weight, len(table))
         targets = self._encode_targets(as_vector(y, len(table), owner), weights)
@@ -96,7 +102,7 @@ class _Auto(Estimator):
         if not len(kept):
             raise InputError("Every sample weight is zero, so there is nothing to learn from.")
         y = targets.astype(np.intp) if target.classes else targets
-        data = Dataset(table, y, None if sample_weight is None else weights, target).take(kept)
+        data = Dataset(table, y, None if sample_weight is None else weights, target, matrix).take(kept)
         units = None if groups is None else as_vector(groups, len(table), owner)[kept]
         options = self._options(target.name, grouped=groups is not None)
         prepared = prepare_rows(data, len(table), units, options, f"it is an {owner}")
@@ -111,9 +117,7 @@ class _Auto(Estimator):
             positive=None if given.get("positive") is None else str(_plain(given["positive"])),
             costs={str(_plain(name)): amount for name, amount in (given.get("costs") or {}).items()},
             group="groups" if grouped else None,
-            holdout=None
-            if given["holdout"] == 0.2
-            else given["holdout"],  # The default yields to very few or many rows.
+            holdout=None if given["holdout"] == _USUAL_HOLDOUT else given["holdout"],
             seed=int(seed or 0),
             jobs=thread_count(self.n_jobs),
             **{name: given[name] for name in ("metric", "budget", "prefer", "refit", "scheduler")},

@@ -124,6 +124,13 @@ def test_next_months_file_is_checked_against_training():
     assert watch.findings() == predict_table(model, moved).findings != []
 
 
+def test_a_text_does_not_hide_a_shift_beside_it():
+    frame = customers()
+    frame.insert(0, "note", [f"order {n} was sent by the depot in the north" for n in range(300)])
+    findings = predict_table(job(frame, learners=["naive-bayes"]).model, as_table(frame.assign(age=700))).findings
+    assert [finding.columns for finding in findings] == [["age"]]
+
+
 def test_a_skewed_target_is_tried_on_a_log_scale_without_bias():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 3))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn import metrics as sk
@@ -26,6 +28,11 @@ def test_weighted_scores_are_the_usual_ones():
     assert scores["log_loss"] == pytest.approx(sk.log_loss(y, p, sample_weight=w))
     assert scores["roc_auc"] == pytest.approx(sk.roc_auc_score(y, p, sample_weight=w))
     assert scores["recall"] == pytest.approx(w[(y == 1) & (p > 0.5)].sum() / w[y == 1].sum())
+    assert scores["f1"] == pytest.approx(sk.f1_score(y, p > 0.5, sample_weight=w))
+    assert scores["balanced_accuracy"] == pytest.approx(sk.balanced_accuracy_score(y, p > 0.5, sample_weight=w))
+    usual = {"rmse": sk.root_mean_squared_error, "mse": sk.mean_squared_error, "mae": sk.mean_absolute_error}
+    expected = {name: score(y, p, sample_weight=w) for name, score in (usual | {"r2": sk.r2_score}).items()}
+    assert all_scores(replace(regressed(y, p), weights=w)) == pytest.approx(expected)
 
 
 def test_a_confident_miss_costs_the_log_of_the_training_size():

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.base import clone
@@ -17,8 +18,10 @@ from sklearn.model_selection import cross_val_score
 
 import inducer
 from inducer import AutoClassifier, AutoRegressor, InputError, _threads
+from inducer.catalog import CATALOG
 from inducer.estimators.blend import Blend
-from inducer.selection import runners, splits
+from inducer.report.wording import search_sentences, verdict
+from inducer.selection import candidates, runners, splits
 from inducer.selection.dataset import Dataset
 from inducer.selection.job import run_job
 from inducer.selection.mixing import best_sharpness, mix_weights
@@ -91,6 +94,33 @@ def test_costs_set_the_threshold_and_the_metric(costs):
     assert report["holdout"]["cost"] == pytest.approx((9 * misses + false_alarms) * costs.get("fp", 1) / 60)
 
 
+def test_with_costs_the_baseline_is_the_cheapest_answer_and_is_called_so():
+    result = job(customers(), learners=["tree"], costs={"fn": 9})
+    assert result.as_json()["baseline"]["recall"] == 1
+    assert verdict(result)[1].startswith("Always giving the cheapest answer")
+
+
+def test_a_refit_predicts_a_class_that_only_the_holdout_had():
+    frame = customers().assign(day=range(300))
+    frame.loc[270:, ["age", "churn"]] = np.c_[np.arange(200, 230).astype(object), ["late"] * 30]
+    result = job(frame, learners=["tree", "naive-bayes"], time="day", refit=True)
+    assert result.model.mixture_.finish.sharpness != 1
+    assert set(result.model.predict(frame[270:])) == {"late"}
+
+
+def test_no_training_row_is_tested_as_the_copy_of_a_later_one():
+    frame = pd.concat([customers(100)] * 3, ignore_index=True).assign(row_id=range(300))
+    result = job(frame, learners=["tree"], time="row_id")
+    assert result.material.holdout.X["row_id"].min() > result.material.train.X["row_id"].max()
+
+
+def test_a_rare_class_is_the_positive_one_even_if_it_is_spelt_no():
+    frame = customers(600)
+    frame["churn"] = np.where(frame.age > 78, "no", "yes")
+    report = job(frame, learners=["tree"]).as_json()
+    assert (report["positive"], report["metric"]) == ("no", "average_precision")
+
+
 def test_costs_that_make_no_sense_are_refused():
     for options in ({"costs": {"maybe": 2}}, {"costs": {"fn": -1}}, {"metric": "cost"}, {"budget": 0}):
         with pytest.raises(InputError, match=r"cost|kind of error|budget"):
@@ -110,9 +140,32 @@ def test_holdout_scores_and_their_intervals():
 
 
 def test_weak_candidates_are_dropped_after_one_fold_and_listed():
-    result = job(customers(5000), learners=["naive-bayes", "tree", "knn"], params={"n_neighbors": 1})
+    result = job(customers(5000), params={"n_estimators": 1, "learning_rate": 1e-6})
     assert {entry.learner for entry in result.comparison.leaderboard} == {"ensemble", "tree", "naive-bayes"}
-    assert any(one.learner == "knn" and "first round" in one.reason for one in result.comparison.skipped)
+    assert any(one.learner == "boosting" and "first round" in one.reason for one in result.comparison.skipped)
+
+
+def test_a_small_table_drops_weak_settings_but_ranks_every_learner():
+    comparison = job(customers(), params={"n_estimators": 1, "learning_rate": 1e-6}).comparison
+    assert [entry.learner for entry in comparison.leaderboard].count("boosting") == 1
+    assert [one.learner for one in comparison.skipped].count("boosting") == 3
+
+
+def test_in_time_the_first_round_has_the_longest_past():
+    folds = splits.make_folds(np.arange(6000), None, True, rng := np.random.default_rng(0))
+    assert [len(fold.train) for fold in splits.first_round(folds, 1, rng).folds] == [5000]
+
+
+@pytest.mark.parametrize(("noise", "holders"), [(0.0, ["knn"]), (2.0, [])])
+def test_training_rows_are_kept_only_for_a_clear_gain(monkeypatch, noise, holders):
+    monkeypatch.setattr(candidates, "CATALOG", {name: CATALOG[name] for name in ("tree", "linear", "knn")})
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(400, 2)), columns=["a", "b"])
+    frame["y"] = frame.a + np.sin(2 * frame.b) / 3 + rng.normal(0, noise, 400)
+    result = job(frame, "y", learners=[])
+    assert result.holding_rows == holders
+    assert any("holds training rows" in sentence for sentence in search_sentences(result)) == bool(holders)
+    assert "knn" in job(frame, "y", learners=["tree", "linear", "knn"]).chosen.params
 
 
 def test_a_large_table_gets_one_fold_after_a_round_on_a_sample(monkeypatch):
@@ -124,24 +177,36 @@ def test_a_large_table_gets_one_fold_after_a_round_on_a_sample(monkeypatch):
     assert result.as_json()["holdout"]["accuracy"] > 0.85
 
 
-@pytest.fixture
-def trial_clock(monkeypatch):
-    """Each trial takes a second, and nothing else takes any time."""
-    done, real = [], runners.run_trial
+def set_clock(monkeypatch, done):
+    for module in ("job", "search", "assembly", "trials"):
+        monkeypatch.setattr(f"inducer.selection.{module}.working_time", lambda: sum(done))
+    monkeypatch.setattr(_threads, "working_time", lambda: sum(done))
+
+
+@pytest.mark.parametrize(("budget", "ranked"), [(0.01, ["tree"]), (6, ["tree"]), (10, ["boosting", "tree"])])
+def test_a_candidate_that_the_budget_cuts_off_is_not_ranked(monkeypatch, budget, ranked):
+    done, real = [], runners.run_trial  # Each trial takes a second, and nothing else takes any time.
     monkeypatch.setattr(runners, "run_trial", lambda *arguments: (real(*arguments), done.append(1))[0])
-    for module in ("job", "assembly", "trials"):
-        monkeypatch.setattr(f"inducer.selection.{module}.working_time", lambda: len(done))
-    monkeypatch.setattr(_threads, "working_time", lambda: len(done))
-    return done
-
-
-@pytest.mark.parametrize(("budget", "ranked"), [(0.01, ["tree"]), (16, ["tree"]), (36, ["boosting", "tree"])])
-def test_a_candidate_that_the_budget_cuts_off_is_not_ranked(trial_clock, budget, ranked):
+    set_clock(monkeypatch, done)
     result = job(customers(), budget=budget, jobs=1)
     assert sorted({entry.learner for entry in result.comparison.leaderboard} - {"ensemble"}) == ranked
-    assert len(trial_clock) <= max(budget, 10)
+    assert len(done) <= max(budget, 3)
     assert all("the budget" in one.reason for one in result.comparison.skipped)
     assert "naive-bayes" in [one.learner for one in result.comparison.skipped]
+
+
+@pytest.mark.parametrize(("budget", "at_least"), [(3000, 1000), (15_000, 4800)])
+def test_a_budget_too_short_for_the_folds_goes_into_the_final_fit(monkeypatch, budget, at_least):
+    done, real = [], Dataset.fit  # A row takes a second to learn.
+    monkeypatch.setattr(Dataset, "fit", lambda data, model: (real(data, model), done.append(len(data)))[0])
+    monkeypatch.setattr(splits, "_FIRST_ROUND_ROWS", (200, 200))
+    monkeypatch.setattr("inducer.selection.job.leaks", lambda *_: [])
+    set_clock(monkeypatch, done)
+    result = job(customers(6000), learners=["tree"], budget=budget, jobs=1)
+    (sampled,) = [finding.details for finding in result.findings if finding.kind == "sampled"]
+    assert sampled == {"compared_on": 200, "learned_from": pytest.approx(done[-1], abs=2)}
+    assert at_least <= done[-1] < sum(done) <= budget
+    assert result.as_json()["holdout"]["accuracy"] > 0.85
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -149,7 +214,7 @@ def test_ctrl_c_keeps_the_best_finished_model(jobs):
     def press_after(n_trials):
         return lambda _, done, __: done == n_trials and signal.raise_signal(signal.SIGINT)
 
-    result = job(customers(), progress=press_after(25), jobs=jobs)
+    result = job(customers(), progress=press_after(8), jobs=jobs)
     assert result.comparison.stopped_by == "Ctrl-C"
     assert result.as_json()["holdout"]["accuracy"] > 0.8
     with pytest.raises(KeyboardInterrupt):
@@ -209,3 +274,19 @@ def test_auto_takes_arrays_weights_and_groups_and_works_among_scikit_learns_tool
     report = model.fit(X, y, sample_weight=np.arange(300) % 3, groups=np.arange(300) // 5).result_
     assert report["rows"]["dropped"] == 100
     assert report["prediction_interval"]["approximate"]
+
+
+@pytest.mark.parametrize("auto", [AutoClassifier, AutoRegressor])
+def test_auto_takes_a_sparse_matrix(auto, tmp_path):
+    X = sparse.random_array((200, 3000), density=0.002, rng=0).tolil()
+    X[::2, 0] = 1
+    X, y = sparse.vstack([X, X], "coo"), np.arange(400) % 2
+    model = auto(learners=["linear", "knn"]).fit(X, y)
+    assert model.score(X, y) > 0.9
+    assert model.result_["rows"]["scored"] == model.result_["rows"]["holdout"] / 2
+    inducer.save(model, tmp_path / "model")
+    assert_array_equal(inducer.load(tmp_path / "model").predict(X), model.predict(X))
+    model.save_report(tmp_path / "report.html", show_rows=True)
+    assert model.check(X) == []
+    with pytest.raises(InputError, match="'tree' takes no sparse"):
+        auto(learners=["tree"]).fit(X, y)

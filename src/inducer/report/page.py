@@ -35,7 +35,7 @@ def render_report(
 
     Only with `show_rows` does the page hold the inputs of single rows. `deadline` is a `working_time`.
     """
-    columns = _columns(result, table)
+    columns = None if result.material.train.is_sparse else _columns(result, table)
     insight = look_into(result, min(usual_seconds(result), deadline - working_time() - _SECONDS_TO_WRITE))
     return render(
         "report.html.j2",

@@ -87,13 +87,21 @@ def performance(assessment: Assessment, subject: str, rows: str) -> list[str]:
     if assessment.outcome.target.classes:
         mine, plain = (format_score("accuracy", s["accuracy"]) for s in (assessment.scores, assessment.baseline))
         better = assessment.scores["accuracy"] > assessment.baseline["accuracy"]
-        sentences = [f"{subject} is right on {mine} of {rows}.", f"Always giving the commonest class gets {plain}"]
+        which = "cheapest answer" if assessment.outcome.target.costs else "commonest class"
+        sentences = [f"{subject} is right on {mine} of {rows}.", f"Always giving the {which} gets {plain}"]
     else:
         mine, plain = (format_score("rmse", s["rmse"]) for s in (assessment.scores, assessment.baseline))
         better = assessment.scores["rmse"] < assessment.baseline["rmse"]
         sentences = [f"{subject} is off by {mine} (RMSE) on {rows}.", f"Always giving the mean is off by {plain}"]
     sentences[1] += "." if better else ", so by this measure the model is no better."
-    return sentences + _catch(assessment)
+    return sentences + _cost(assessment) + _catch(assessment)
+
+
+def _cost(assessment: Assessment) -> list[str]:
+    if "cost" not in assessment.scores:
+        return []
+    mine, plain = (format_score("cost", scores["cost"]) for scores in (assessment.scores, assessment.baseline))
+    return [f"Its mistakes cost {mine} a row, against {plain} for that answer."]
 
 
 def _catch(assessment: Assessment) -> list[str]:
@@ -192,7 +200,20 @@ def search_sentences(result: Result) -> list[str]:
         sentences.append(
             f"{what} is {simplest.learner}, at {format_score(name, simplest.score)}. --prefer simple picks it."
         )
-    return sentences
+    return sentences + _held_rows(result)
+
+
+def _held_rows(result: Result) -> list[str]:
+    if holders := " and ".join(result.holding_rows):
+        advice = " To avoid that, name other learners with --learner." * (not result.options.learners)
+        return [f"The model file holds training rows, because of {holders}.{advice}"]
+    best = result.comparison.leaderboard[0]
+    if best == result.chosen or result.options.prefer != "accurate":
+        return []
+    return [
+        f"{best.learner} was passed over: it brings no clear gain, and its model file would hold training rows. "
+        f"--learner {best.learner} takes it."
+    ]
 
 
 def trial_grid(result: Result) -> Grid:

@@ -22,7 +22,11 @@ from inducer.table import Table
 @dataclass(frozen=True)
 class Predictions:
     columns: list[tuple[str, np.ndarray]]  # Not a dict: an id column may itself be called "prediction".
-    findings: list[Finding]
+    watch: Watch
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.watch.findings()
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ def predict_table(
     else:
         margin = calibration.threshold(COVERAGE if coverage is None else coverage) if calibration else np.nan
         columns += [("prediction", predicted), ("lower", predicted - margin), ("upper", predicted + margin)]
-    return Predictions(columns, (watch or watch_for(model)).add(table).findings())
+    return Predictions(columns, (watch or watch_for(model)).add(table))
 
 
 def _label_sets(

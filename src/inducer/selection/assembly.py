@@ -1,11 +1,15 @@
 """The model that a pick stands for."""
 
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from inducer._clock import working_time
-from inducer._threads import parallel_map, thread_count
+from inducer._threads import OutOfTime, parallel_map, thread_count, time_limit
 from inducer.estimators.base import Estimator
 from inducer.estimators.blend import BlendClassifier, BlendRegressor, Finish, Member, Mixture
 from inducer.estimators.shared_rounds import can_share_rounds, fit_with_rounds_of
@@ -13,7 +17,12 @@ from inducer.selection.dataset import Dataset
 from inducer.selection.ranking import Pick
 from inducer.selection.runners import MOST_ROWS_SIDE_BY_SIDE
 from inducer.selection.splits import Fold
-from inducer.selection.trials import Run, on_scale
+from inducer.selection.trials import TIME_GROWTH, Run, on_scale
+from inducer.table.sparse import sparse_rows
+
+_Result = TypeVar("_Result")
+_Models = tuple[Estimator, ...]
+_CAUTION = 1.15  # A fit that overruns is lost.
 
 
 def affordable(runs: list[Run], folds: list[Fold], n_rows: int, deadline: float | None) -> list[Run]:
@@ -27,35 +36,63 @@ def affordable(runs: list[Run], folds: list[Fold], n_rows: int, deadline: float 
 def assemble(
     pick: Pick, train: Dataset, folds: list[Fold] | None, jobs: int, deadline: float | None = None
 ) -> Estimator:
-    """Fit the pick's members to `train`, or average the models of `folds`, which is often better and costs nothing.
+    """Fit the pick's members to `train`, or average the models of `folds`, which is often better and costs nothing."""
 
-    A lone member that needs no finishing is returned as the plain estimator that it is.
-    """
-
-    def member(at: int, _: int) -> Member:
-        run = pick.runs[at]
+    def models(run: Run) -> _Models:
         if folds is not None and run.models and _keeps_folds(pick, run, folds, len(train), deadline):
-            return Member(run.candidate.learner, run.models, pick.weights[at], run.log_scale)
-        rows, estimator = on_scale(train, run.candidate), run.candidate.estimator
-        if folds is not None and run.models and can_share_rounds(estimator):
-            model = fit_with_rounds_of(run.models, rows.arguments(), len(train) / len(folds[-1].train))
-        else:
-            model = rows.fit(estimator)
-        return Member(run.candidate.learner, (model,), pick.weights[at], run.log_scale)
+            return run.models
+        return (_fit(run, train, folds),)
 
-    n_threads = thread_count(jobs) if len(train) <= MOST_ROWS_SIDE_BY_SIDE else 1
+    return _model_of(pick, _for_each_run(models, pick, len(train), jobs), train)
+
+
+def grow(
+    pick: Pick, train: Dataset, sample: Fold, jobs: int, deadline: float, rng: np.random.Generator
+) -> tuple[Estimator, int]:
+    """After a search that only saw a sample: the pick fitted to as many rows as time allows, and their number."""
+    fitted = [run.models or (_fit(run, train.take(sample.train), None),) for run in pick.runs]
+    n_rows, seconds = len(sample.train), sum(run.seconds for run in pick.runs)
+    with suppress(OutOfTime), time_limit(deadline):
+        while size := _next_size(n_rows, seconds, len(train), deadline - working_time()):
+            start, fit = working_time(), partial(_fit, train=train.sample(size, rng), folds=[sample])
+            fitted = [(model,) for model in _for_each_run(fit, pick, size, jobs)]
+            n_rows, seconds = size, working_time() - start
+    return _model_of(pick, fitted, train), n_rows
+
+
+def _next_size(n_rows: int, seconds: float, most: int, seconds_left: float) -> int:
+    """How many rows to fit next, if `n_rows` took `seconds`, or 0. Before a long leap, a short one learns the pace."""
+    size = int(n_rows * (max(seconds_left, 0) / (_CAUTION * seconds + 1e-9)) ** (1 / TIME_GROWTH))
+    if size >= most:
+        return most if n_rows < most else 0
+    return size // 3 if size > 6 * n_rows else size if size > 1.3 * n_rows else 0
+
+
+def _for_each_run(work: Callable[[Run], _Result], pick: Pick, n_rows: int, jobs: int) -> list[_Result]:
+    n_threads = thread_count(jobs) if n_rows <= MOST_ROWS_SIDE_BY_SIDE else 1
     with warnings.catch_warnings(action="ignore" if pick.mixed else None):  # The user chose none of these settings.
-        members = tuple(parallel_map(member, range(len(pick.runs)), n_threads))
-    first, finish = members[0], pick.finish
-    if (
-        len(members) == len(first.models) == 1
-        and not first.log_scale
-        and finish.sharpness == 1
-        and finish.costs is None
-    ):
-        return first.models[0]
+        return parallel_map(lambda run, _: work(run), pick.runs, n_threads)
+
+
+def _fit(run: Run, train: Dataset, folds: list[Fold] | None) -> Estimator:
+    rows, estimator = on_scale(train, run.candidate), run.candidate.estimator
+    if folds is not None and run.models and can_share_rounds(estimator):
+        return fit_with_rounds_of(run.models, rows.arguments(), len(train) / len(folds[-1].train))
+    return rows.fit(estimator)
+
+
+def _model_of(pick: Pick, fitted: list[_Models], train: Dataset) -> Estimator:
+    """A lone member that needs no finishing is the plain estimator that it is."""
+    members = tuple(
+        Member(run.candidate.learner, models, weight, run.log_scale)
+        for run, models, weight in zip(pick.runs, fitted, pick.weights, strict=True)
+    )
+    finish = pick.finish._replace(prior=np.array(train.prior()))  # A refit may know a class that the search did not.
+    is_plain = finish.sharpness == 1 and finish.costs is None and not members[0].log_scale
+    if is_plain and len(members) == len(members[0].models) == 1:
+        return members[0].models[0]
     blend = BlendClassifier() if train.target.classes else BlendRegressor()
-    blend._learn_schema(train.X, np.ones(len(train)))
+    blend._learn_schema(sparse_rows(train.matrix) if train.is_sparse else train.X, np.ones(len(train)))
     if train.target.classes:
         blend.classes_ = np.sort(train.target.decode(np.unique(train.y)))
         finish = _in_order(finish, train.target.encode(blend.classes_))

@@ -13,8 +13,9 @@ from inducer.selection.findings import Finding
 from inducer.selection.labels import read_truth
 from inducer.selection.metrics import Outcome
 from inducer.selection.target import Target, is_blank, is_numeric, numbers_in
-from inducer.table import Table
+from inducer.table import Schema, Table
 from inducer.table.names import locate
+from inducer.table.sparse import sparse_rows
 from inducer.table.spelling import NEVER_NUMBERS
 
 
@@ -24,23 +25,43 @@ class Dataset:
     y: np.ndarray  # Numbers, or the codes of classes.
     weights: np.ndarray | None
     target: Target
+    matrix: Any = None  # Inputs that are a sparse matrix. X then has no columns, and only numbers the rows.
 
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def is_sparse(self) -> bool:
+        return self.matrix is not None
+
+    @property
+    def inputs(self) -> Any:
+        """What a model takes."""
+        return self.matrix if self.is_sparse else self.X
+
+    def schema(self) -> Schema:
+        return Schema.learn(sparse_rows(self.matrix) if self.is_sparse else self.X)
+
     def take(self, rows: np.ndarray) -> "Dataset":
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(self, X=self.X.take(rows), y=self.y[rows], weights=weights)
+        weights, matrix = (None if part is None else part[rows] for part in (self.weights, self.matrix))
+        return Dataset(self.X.take(rows), self.y[rows], weights, self.target, matrix)
+
+    def sample(self, size: int, rng: np.random.Generator) -> "Dataset":
+        """About `size` random rows, with every class among them."""
+        if size >= len(self):
+            return self
+        rows = rng.choice(len(self), size, replace=False)
+        return self.take(np.union1d(rows, np.unique(self.y, return_index=True)[1]) if self.target.classes else rows)
 
     def fit(self, estimator: Estimator) -> Estimator:
         return clone(estimator).fit(*self.arguments())
 
-    def arguments(self) -> tuple[Table, np.ndarray, np.ndarray | None]:
-        return self.X, self.target.decode(self.y), self.weights
+    def arguments(self) -> tuple[Any, np.ndarray, np.ndarray | None]:
+        return self.inputs, self.target.decode(self.y), self.weights
 
     def without_inputs(self) -> "Dataset":
         """For work on the targets alone, which then copies no columns."""
-        return replace(self, X=Table((), (), len(self)))
+        return replace(self, X=Table((), (), len(self)), matrix=None)
 
     def prior(self) -> list[float]:
         """All that the baseline knows: each class's share, or the mean."""
@@ -55,10 +76,10 @@ class Dataset:
         return Outcome(self.target, self.y, predicted, probabilities, weights, train_rows)
 
 
-def predict_with(model: Any, target: Target, X: Table) -> tuple[np.ndarray, np.ndarray]:
+def predict_with(model: Any, target: Target, X: Any) -> tuple[np.ndarray, np.ndarray]:
     """Values or codes, and a probability for each of the target's classes, even those that the model never saw."""
     outputs = model._outputs(model._encode(X))
-    probabilities = np.zeros((len(X), len(target.classes)))
+    probabilities = np.zeros((len(outputs), len(target.classes)))
     if not target.classes:
         if outputs.shape[1] > 1:
             raise InputError("This model predicts several targets, and the commands take one. Use it from Python.")

@@ -82,6 +82,15 @@ def imbalance(target: Target, prior: list[float], metric: str, tuned: bool) -> l
     return [Finding("imbalance", [target.name], message)]
 
 
+def sampled(n_compared: int, n_learned: int, n_rows: int) -> list[Finding]:
+    learned = f"{n_learned:,} of the" if n_learned < n_rows else "all"
+    message = (
+        f"For lack of time, the learners were compared on a sample of {n_compared:,} rows. The winner then learned "
+        f"from {learned} {n_rows:,} training rows."
+    )
+    return [Finding("sampled", [], message, {"compared_on": n_compared, "learned_from": n_learned})]
+
+
 def unseen_category(name: str, sizes: dict[str, int], n_rows: int) -> Finding:
     where = f"in {sum(sizes.values()):,} of {counted(n_rows, 'row')}"
     return Finding(

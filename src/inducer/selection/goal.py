@@ -14,7 +14,7 @@ from inducer.selection.mixing import costs_for_f1
 from inducer.selection.options import JobOptions
 from inducer.selection.target import Target
 
-_RARE_SHARE = 0.05
+RARE_SHARE = 0.05
 _FEWEST_POSITIVES = 8  # Fewer cannot place a threshold.
 
 
@@ -33,7 +33,7 @@ def set_goal(train: Dataset, options: JobOptions) -> Goal:
     """Where one of two classes is rare, the most probable class would seldom be the one that the user is after."""
     target, prior = train.target, np.array(train.prior())
     placeable = len(target.classes) == 2 and int(np.sum(train.y == target.positive)) >= _FEWEST_POSITIVES
-    imbalanced = bool(placeable and prior[target.positive] < _RARE_SHARE)
+    imbalanced = bool(placeable and prior[target.positive] < RARE_SHARE)
     default = "cost" if target.costs else "average_precision" if imbalanced else None
     metric = choose_metric(options.metric or default, target)
     if target.costs:

@@ -18,9 +18,9 @@ from inducer.guarantees.rows import NoGuarantee
 from inducer.guarantees.tandem import tandem_bound
 from inducer.guarantees.training import ASSUMES, TrainingBound
 from inducer.selection import findings
-from inducer.selection.assembly import affordable, assemble
+from inducer.selection.assembly import affordable, assemble, grow
 from inducer.selection.assessment import DELTA, assess, baseline_outcome, calibrate_on, class_intervals
-from inducer.selection.candidates import Candidate, Omission, list_candidates
+from inducer.selection.candidates import Candidate, list_candidates
 from inducer.selection.card import ModelCard
 from inducer.selection.dataset import Dataset, predict_with
 from inducer.selection.findings import Finding
@@ -30,8 +30,8 @@ from inducer.selection.leaks import leaks, no_signal
 from inducer.selection.options import JobOptions
 from inducer.selection.outlook import GROUPED, PRECISION, SHARES, TOO_FEW, Outlook, Study, can_look_ahead, look_ahead
 from inducer.selection.prepare import Prepared, prepare, resolve_names
-from inducer.selection.ranking import Judge, Ranking
-from inducer.selection.result import Comparison, Material, Result, RowCounts, Trial
+from inducer.selection.ranking import Judge, Pick, Ranking
+from inducer.selection.result import Comparison, FinalTest, Material, Result, RowCounts
 from inducer.selection.search import Progress, Search, search
 from inducer.selection.shift import profile_rows
 from inducer.selection.splits import blocks_of, first_round, make_folds
@@ -47,7 +47,7 @@ class _Contest:
     searched: Search
     ranking: Ranking
     deadline: float | None  # For the final fits.
-    all_rounder: Candidate | None
+    all_rounder: Candidate  # The winner may be any learner that can copy a leak, and be poor at the other columns.
 
 
 def run_job(
@@ -71,50 +71,62 @@ def run_prepared(
     rng = np.random.default_rng(options.seed)
     split = split_rows(prepared, options, rng) if test is None else use_test_file(prepared, test, options)
     contest = _compete(split, options, rng, progress, started)
-    searched, ranking = contest.searched, contest.ranking
-    model = tested = assemble(ranking.pick, split.train, searched.folds, options.jobs, contest.deadline)
-    trial = _try_out(model, ranking, split, options, rng)
+    tested, hurried = _final_model(contest, split.train, options, rng)
+    trial = _try_out(tested, contest.ranking, split, options, rng)
     refitted = options.refit and trial.on_holdout
     learned = prepared.data if refitted else split.train
-    if refitted:
-        model = assemble(ranking.pick, learned, None, options.jobs)
-    profiles = profile_rows(model.schema_, learned.X, [options.time])
-    model.card_ = ModelCard(learned.target, options.weight, len(learned), learned.prior(), profiles)
-    model.conformal_ = _calibration(ranking, trial, split, options)
+    model = assemble(contest.ranking.pick, learned, None, options.jobs) if refitted else tested
+    model.card_ = _card(model, learned, options)
+    model.conformal_ = _calibration(contest.ranking, trial, split, options)
     comparison, untested = _comparison(contest, split.train), refitted or not trial.on_holdout
     bound = _training_bound(model, learned, comparison) if untested and not _broken_assumption(split, options) else None
     outlook, too_few = _outlook(contest, split, options, rng, progress)
-    found = _doubts(contest, split, rng) + _findings(prepared, split, learned, model) + too_few
-    rows, reason = _count_rows(prepared, split, trial), prepared.task_reason
-    material = Material(
-        split.train,
-        split.holdout.data if split.holdout else None,
-        tested,
-        ranking.best_single.candidate,
-        searched.folds,
+    found = _doubts(contest, split, rng) + hurried + _findings(prepared, split, learned, model) + too_few
+    rows, holdout = _count_rows(prepared, split, trial), split.holdout.data if split.holdout else None
+    material = Material(split.train, holdout, tested, contest.searched.folds)
+    return Result(
+        model, options, prepared.task_reason, rows, comparison, trial, refitted, found, bound, outlook, material
     )
-    return Result(model, options, reason, rows, comparison, trial, refitted, found, bound, outlook, material)
 
 
 def _compete(
     split: Split, options: JobOptions, rng: np.random.Generator, progress: Progress, started: float
 ) -> _Contest:
-    train, goal, schema = split.train, set_goal(split.train, options), Schema.learn(split.train.X)
-    n_classes, n_features = len(train.target.classes), schema.n_features - schema.n_words + schema.n_words // 10
-    row_cells = max(n_features, 1) * (n_classes if n_classes > 2 else 1)  # Most cells of a word are zero, and cheap.
-    folds = make_folds(split.units, train.y if n_classes else None, options.time is not None, rng, row_cells)
+    train, goal, schema = split.train, set_goal(split.train, options), split.train.schema()
+    row_cells = _row_cells(train, schema)
+    folds = make_folds(split.units, train.y if train.target.classes else None, options.time is not None, rng, row_cells)
     candidates, unsuited = list_candidates(train, schema, options)
     ends = [options.budget and started + options.budget * share for share in (_SEARCH_SHARE, _FITTING_SHARE)]
     searched = search(candidates, train, folds, first_round(folds, row_cells, rng), options, ends[0], progress)
     deadline = working_time() + _SECONDS_AFTER_INTERRUPT if searched.stopped_by == "Ctrl-C" else ends[1]
     runs = affordable(searched.runs, searched.folds, len(train), deadline)
-    late = [run.candidate for run in searched.runs if run not in runs]
-    searched.skipped += [Omission(one.learner, one.params, "no time was left to fit it to all rows") for one in late]
-    searched.skipped += unsuited
+    late = [run.candidate.omitted("no time was left to fit it to all rows") for run in searched.runs if run not in runs]
+    searched.skipped += late + unsuited
     ranking = Judge(train, searched.rows, blocks_of(searched.folds, split.units), goal, options).rank(runs)
-    return _Contest(
-        goal, searched, ranking, deadline, next((one for one in candidates if one.learner == "boosting"), None)
-    )
+    boosting = next((one for one in candidates if one.learner == "boosting"), None)
+    return _Contest(goal, searched, ranking, deadline, boosting or ranking.best_single.candidate)
+
+
+def _row_cells(train: Dataset, schema: Schema) -> int:
+    """A measure of the work that one row adds to a fit. Most cells of a word are zero, and cheap."""
+    n_classes = len(train.target.classes)
+    width = train.matrix.nnz // len(train) if train.is_sparse else schema.n_features - schema.n_words * 9 // 10
+    return max(width, 1) * (n_classes if n_classes > 2 else 1)
+
+
+def _final_model(
+    contest: _Contest, train: Dataset, options: JobOptions, rng: np.random.Generator
+) -> tuple[Estimator, list[Finding]]:
+    pick, searched = contest.ranking.pick, contest.searched
+    if not searched.on_sample or contest.deadline is None:
+        return assemble(pick, train, searched.folds, options.jobs, contest.deadline), []
+    model, n_rows = grow(pick, train, searched.folds[0], options.jobs, contest.deadline, rng)
+    return model, findings.sampled(len(searched.folds[0].train), n_rows, len(train))
+
+
+def _card(model: Estimator, learned: Dataset, options: JobOptions) -> ModelCard:
+    profiles = [] if learned.is_sparse else profile_rows(model.schema_, learned.X, [options.time])
+    return ModelCard(learned.target, options.weight, len(learned), learned.prior(), profiles)
 
 
 def _comparison(contest: _Contest, train: Dataset) -> Comparison:
@@ -124,13 +136,15 @@ def _comparison(contest: _Contest, train: Dataset) -> Comparison:
     return Comparison(metric, len(searched.folds), *boards, baseline, searched.stopped_by)
 
 
-def _try_out(model: Estimator, ranking: Ranking, split: Split, options: JobOptions, rng: np.random.Generator) -> Trial:
+def _try_out(
+    model: Estimator, ranking: Ranking, split: Split, options: JobOptions, rng: np.random.Generator
+) -> FinalTest:
     train, holdout = split.train, split.holdout
     if holdout is None:
-        return Trial(assess(ranking.outcome, train.prior()), split.why_no_holdout, None, "there is no holdout", {})
-    outcome = holdout.data.outcome(*predict_with(model, train.target, holdout.data.X), len(train))
+        return FinalTest(assess(ranking.outcome, train.prior()), split.why_no_holdout, None, "there is no holdout", {})
+    outcome = holdout.data.outcome(*predict_with(model, train.target, holdout.data.inputs), len(train))
     broken = "--refit retrained the model after its test" if options.refit else _broken_assumption(split, options)
-    trial = Trial(assess(outcome, train.prior()), None, None, broken, {})
+    trial = FinalTest(assess(outcome, train.prior()), None, None, broken, {})
     if train.target.task == "regression":
         intervals = error_intervals(outcome.y, outcome.predicted, outcome.weights, holdout.units, DELTA, rng)
         return replace(trial, why_no_certificate="regression errors have no upper limit", intervals=intervals)
@@ -152,7 +166,7 @@ def _broken_assumption(split: Split, options: JobOptions) -> str | None:
     return None
 
 
-def _calibration(ranking: Ranking, trial: Trial, split: Split, options: JobOptions) -> Calibration:
+def _calibration(ranking: Ranking, trial: FinalTest, split: Split, options: JobOptions) -> Calibration:
     """The holdout calibrates only the model that it tested."""
     if split.holdout is not None and not options.refit:
         caveat = _broken_assumption(split, options) or copies_caveat(split.holdout.n_copies)
@@ -163,7 +177,7 @@ def _calibration(ranking: Ranking, trial: Trial, split: Split, options: JobOptio
 def _training_bound(model: Any, learned: Dataset, comparison: Comparison) -> TrainingBound | None:
     if not learned.target.classes or comparison.stopped_by:  # A stopped search may leave a model of fewer rows.
         return None
-    X, y = learned.X, learned.target.decode(learned.y)
+    X, y = learned.inputs, learned.target.decode(learned.y)
     try:
         if isinstance(model, SingleTree):
             return occam_bound(model, X, y, DELTA)
@@ -182,14 +196,12 @@ def _outlook(
         return None, []
     if not can_look_ahead(split.units):
         return None, [Finding("few_rows", [], f"There is no learning curve: {TOO_FEW}")]
-    best = contest.ranking.best_single
-    single = replace(
-        contest.ranking.pick, runs=[best], weights=[1.0], finish=Finish(np.array(train.prior())), mixed=False
-    )
+    single = Pick([contest.ranking.best_single], [1.0], Finish(np.array(train.prior())))
 
     def fit_and_predict(learn: np.ndarray, test: np.ndarray) -> np.ndarray:
         progress("a learning curve", next(fits), len(SHARES) * len(folds))
-        return train.target.encode(assemble(single, train.take(learn), None, options.jobs).predict(train.X.take(test)))
+        model = assemble(single, train.take(learn), None, options.jobs)
+        return train.target.encode(model.predict(train.inputs[test]))
 
     weights = np.ones(len(train)) if train.weights is None else train.weights
     study = Study(fit_and_predict, train.y, bool(train.target.classes), weights, split.units, folds)
@@ -197,26 +209,22 @@ def _outlook(
     return replace(outlook, caveat=_broken_assumption(split, options)), []
 
 
-def _count_rows(prepared: Prepared, split: Split, trial: Trial) -> RowCounts:
+def _count_rows(prepared: Prepared, split: Split, trial: FinalTest) -> RowCounts:
     n_holdout, n_dropped = split.holdout.n_rows if split.holdout else 0, prepared.n_read - len(prepared.data)
     return RowCounts(prepared.n_read, len(split.train), n_holdout, n_dropped, len(trial.assessment.outcome.y))
 
 
 def _doubts(contest: _Contest, split: Split, rng: np.random.Generator) -> list[Finding]:
     """What should change how the scores are read."""
-    train, searched, ranking = split.train, contest.searched, contest.ranking
-    found = no_signal(ranking.outcome, split.units[searched.rows])
-    # The winner may be any learner that can copy a leak, and be poor at the other columns.
-    found = found or leaks(
-        train, searched.folds, contest.all_rounder or ranking.best_single.candidate, contest.goal.metric, rng
-    )
-    if contest.goal.imbalanced:
-        found += findings.imbalance(
-            train.target, train.prior(), contest.goal.metric.title, contest.goal.tunes_threshold
-        )
+    train, searched, goal = split.train, contest.searched, contest.goal
+    found = no_signal(contest.ranking.outcome, split.units[searched.rows])
+    found = found or leaks(train, searched.folds, contest.all_rounder, goal.metric, rng)
+    if goal.imbalanced:
+        found += findings.imbalance(train.target, train.prior(), goal.metric.title, goal.tunes_threshold)
     return found
 
 
 def _findings(prepared: Prepared, split: Split, learned: Dataset, model: Estimator) -> list[Finding]:
     rare = findings.rare_classes(learned.target, prepared.data.y, learned.y)
-    return findings.unused_columns(model.schema_) + prepared.findings + split.findings + rare
+    unused = [] if learned.is_sparse else findings.unused_columns(model.schema_)
+    return unused + prepared.findings + split.findings + rare

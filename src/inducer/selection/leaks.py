@@ -95,7 +95,7 @@ def _blanks_tell(train: Dataset, name: str) -> bool:
 
 def _thinned(folds: list[Fold], most_rows: int, enough_tested: int, rng: np.random.Generator) -> list[Fold]:
     needed = 1 + np.searchsorted(np.cumsum([len(fold.test) for fold in folds]), enough_tested)
-    return [Fold(*(np.sort(rng.permutation(rows)[:most_rows]) for rows in fold)) for fold in folds[:needed]]
+    return [fold.thinned(most_rows, rng) for fold in folds[:needed]]
 
 
 def _cross_validated(data: Dataset, candidate: Candidate, folds: list[Fold]) -> Outcome | None:
@@ -103,10 +103,8 @@ def _cross_validated(data: Dataset, candidate: Candidate, folds: list[Fold]) -> 
         trials = [trial for fold in folds if isinstance(trial := run_trial(data, candidate, fold, False), Trial)]
     if len(trials) < len(folds):
         return None
-    outputs, tested = (
-        join_trials(data, candidate, folds, trials).outputs,
-        data.take(np.concatenate([f.test for f in folds])),
-    )
+    outputs = join_trials(data, candidate, folds, trials).outputs
+    tested = data.without_inputs().take(np.concatenate([fold.test for fold in folds]))
     if data.target.classes:
         return tested.outcome(outputs.argmax(axis=1), outputs, len(data))
     return tested.outcome(outputs[:, 0], outputs[:, :0], len(data))

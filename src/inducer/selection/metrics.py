@@ -67,12 +67,29 @@ def _log_loss(outcome: Outcome) -> float:
     return float(np.average(np.log(1 / np.maximum(chance, floor)), weights=outcome.weights))
 
 
-def _of_values(function: Callable[..., float], **options: bool) -> Callable[[Outcome], float]:
-    return lambda o: function(o.y, o.predicted, sample_weight=o.weights, **options)
+# The choice is corrected with thousands of scores, and scikit-learn checks its input for longer than these take.
+def _mse(outcome: Outcome) -> float:
+    return float(np.average((outcome.y - outcome.predicted) ** 2, weights=outcome.weights))
 
 
-def _of_flags(function: Callable[..., float]) -> Callable[[Outcome], float]:
-    return lambda o: function(o.y == o.target.positive, o.predicted == o.target.positive, sample_weight=o.weights)
+def _mae(outcome: Outcome) -> float:
+    return float(np.average(np.abs(outcome.y - outcome.predicted), weights=outcome.weights))
+
+
+def _r2(outcome: Outcome) -> float:
+    spread = _mse(replace(outcome, predicted=np.average(outcome.y, weights=outcome.weights)))
+    return 1 - _mse(outcome) / spread if spread and np.ptp(outcome.y) else math.nan
+
+
+def _balanced_accuracy(outcome: Outcome) -> float:
+    right, totals = (np.bincount(outcome.y, outcome.weights * rows) for rows in (outcome.y == outcome.predicted, 1))
+    return float(np.mean(right[totals > 0] / totals[totals > 0]))
+
+
+def _f1(outcome: Outcome) -> float:
+    real, flagged = outcome.y == outcome.target.positive, outcome.predicted == outcome.target.positive
+    hits, cases, alarms = (outcome.weights[rows].sum() for rows in (real & flagged, real, flagged))
+    return 2 * hits / (cases + alarms) if hits else 0.0
 
 
 def _of_ranks(function: Callable[..., float]) -> Callable[[Outcome], float]:
@@ -118,22 +135,22 @@ METRICS = {
     metric.name: metric
     for metric in [
         _rate("accuracy", "accuracy"),
-        Metric("balanced_accuracy", "balanced accuracy", "classification", _of_values(sk.balanced_accuracy_score)),
+        Metric("balanced_accuracy", "balanced accuracy", "classification", _balanced_accuracy),
         Metric("log_loss", "log loss", "classification", _log_loss, higher_is_better=False),
         _for_positive("roc_auc", "ROC AUC", _of_ranks(sk.roc_auc_score)),
         _for_positive("average_precision", "average precision", _of_ranks(sk.average_precision_score)),
         _rate("precision", "precision"),
         _rate("recall", "recall"),
-        _for_positive("f1", "F1", _of_flags(sk.f1_score)),
+        _for_positive("f1", "F1", _f1),
         _rate("tpr", "true positive rate"),
         _rate("tnr", "true negative rate"),
         _rate("fpr", "false positive rate", higher_is_better=False),
         _rate("fnr", "false negative rate", higher_is_better=False),
         Metric("cost", "cost per row", "classification", _cost, higher_is_better=False),
-        Metric("rmse", "RMSE", "regression", _of_values(sk.root_mean_squared_error), higher_is_better=False),
-        Metric("mse", "MSE", "regression", _of_values(sk.mean_squared_error), higher_is_better=False),
-        Metric("mae", "MAE", "regression", _of_values(sk.mean_absolute_error), higher_is_better=False),
-        Metric("r2", "R²", "regression", _of_values(sk.r2_score, force_finite=False)),
+        Metric("rmse", "RMSE", "regression", lambda outcome: math.sqrt(_mse(outcome)), higher_is_better=False),
+        Metric("mse", "MSE", "regression", _mse, higher_is_better=False),
+        Metric("mae", "MAE", "regression", _mae, higher_is_better=False),
+        Metric("r2", "R²", "regression", _r2),
     ]
 }
 

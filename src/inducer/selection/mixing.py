@@ -1,6 +1,6 @@
 """From out-of-fold answers to an ensemble's weights, its calibration and its rule for choosing a class."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -11,6 +11,7 @@ from inducer.selection.dataset import Dataset
 _STEPS = 25
 _LEAST_CHANCE = 1e-6
 _PULL_TO_ONE = 20.0  # Rows' worth of belief that the mean is calibrated as it is.
+_CLEAR_SHARE, _CLEAR_ERRORS = 0.02, 1.5  # A clear gain is this share of the loss, and so many standard errors.
 
 
 def row_losses(outputs: np.ndarray, tested: Dataset) -> np.ndarray:
@@ -29,6 +30,17 @@ def mix_weights(outputs: Sequence[np.ndarray], tested: Dataset) -> np.ndarray:
         if losses.min() < best[0] * (1 - 1e-9):
             best = losses.min(), counts / step
     return best[1]
+
+
+def mixes_clearly_better(outputs: Sequence[np.ndarray], fewer: Sequence[np.ndarray], tested: Dataset) -> bool:
+    """Whether the best mixture of `outputs` beats that of `fewer` by enough to matter, and by more than luck."""
+    losses, worse = (row_losses(mixed(some, mix_weights(some, tested)), tested) for some in (outputs, fewer))
+    gains = worse - losses
+    return bool(gains.mean() > max(_CLEAR_SHARE * worse.mean(), _CLEAR_ERRORS * gains.std() / np.sqrt(len(gains))))
+
+
+def mixed(outputs: Iterable[np.ndarray], weights: Iterable[float]) -> np.ndarray:
+    return np.asarray(sum(weight * one for one, weight in zip(outputs, weights, strict=True) if weight))
 
 
 def best_sharpness(outputs: np.ndarray, tested: Dataset, prior: np.ndarray) -> float:

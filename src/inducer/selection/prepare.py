@@ -1,6 +1,7 @@
 """Giving each column its role, and finding the rows that belong together."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from inducer.guarantees.copies import codes_of, find_copies
 from inducer.selection import findings
 from inducer.selection.dataset import Dataset, usable_rows
 from inducer.selection.findings import Finding
-from inducer.selection.goal import with_costs
+from inducer.selection.goal import RARE_SHARE, with_costs
 from inducer.selection.options import JobOptions
 from inducer.selection.splits import join_units
 from inducer.selection.target import guess_task, learn_target
@@ -59,17 +60,32 @@ def prepare_rows(
     """`keys` are each row's time or group, if the options name either."""
     if np.ptp(data.y) == 0:
         raise InputError("The target has only one class or value, so there is nothing to learn. Add other rows.")
-    if not (data.X.columns and (schema := Schema.learn(data.X)).n_features):
+    if not (data.inputs.shape[1] and (schema := data.schema()).n_features):
         raise InputError(
             f"No column is left to learn '{options.target}' from: the others, if any, are ignored, ids or constants. "
             "`inducer inspect` shows how each was read, and --type COL=KIND changes that."
         )
-    data = replace(data, target=with_costs(data.target.with_positive(options.positive, data.y), options.costs))
-    compared, ids = ([data.X[name] for name in names] for names in identity_columns(schema))
-    ignored_time = [keys] if keys is not None and options.time and options.time not in data.X else []
-    copies = find_copies(compared + ignored_time, data.y, ids)
+    data = replace(data, target=with_costs(data.target.with_positive(_positive(data, options), data.y), options.costs))
+    copies = _copies(data, schema, options.time, keys)
     units = copies if keys is None else _units(keys, copies, options)
     return Prepared(data, schema, copies, units, task_reason, findings.duplicates(copies), n_read)
+
+
+def _positive(data: Dataset, options: JobOptions) -> str | None:
+    """A rare one of two classes is what the user is after, however it is spelt. Costs keep their usual meaning."""
+    if options.positive is not None or options.costs or len(data.target.classes) != 2:
+        return options.positive
+    prior = data.prior()
+    return data.target.labels[np.argmin(prior)] if min(prior) < RARE_SHARE else None
+
+
+def _copies(data: Dataset, schema: Schema, time: str | None, keys: Any) -> np.ndarray:
+    """Rows of different times are never copies, even if the time is ignored or was taken for an id."""
+    if data.is_sparse:  # A random sum of its cells stands for a row.
+        return find_copies([data.matrix @ np.random.default_rng(0).normal(size=schema.n_features)], data.y)
+    names, ids = identity_columns(schema)
+    compared = [data.X[name] for name in names] + ([] if time is None or time in names else [keys])
+    return find_copies(compared, data.y, [data.X[name] for name in ids])
 
 
 def identity_columns(schema: Schema) -> tuple[list[str], list[str]]:

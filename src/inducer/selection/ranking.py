@@ -8,10 +8,11 @@ import numpy as np
 
 from inducer.errors import InputError
 from inducer.estimators.blend import Finish
+from inducer.selection.candidates import holds_rows
 from inducer.selection.dataset import Dataset
 from inducer.selection.goal import Goal
 from inducer.selection.metrics import Metric, Outcome, jackknife_error
-from inducer.selection.mixing import best_sharpness, mix_weights
+from inducer.selection.mixing import best_sharpness, mix_weights, mixed, mixes_clearly_better
 from inducer.selection.options import JobOptions
 from inducer.selection.trials import Run
 
@@ -36,12 +37,12 @@ class Pick:
     weights: list[float]
     finish: Finish
     mixed: bool = False
+    eligible: bool = True  # See `Judge._eligible`.
 
     def outcome(self, tested: Dataset, rows: Any, train_rows: int) -> Outcome:
         """For `rows` of the tested ones."""
         classifies, some = bool(tested.target.classes), tested.take(rows)
-        mean = sum(weight * run.outputs[rows] for run, weight in zip(self.runs, self.weights, strict=True))
-        outputs = self.finish.calibrated(np.asarray(mean), classifies)
+        outputs = self.finish.calibrated(mixed((run.outputs[rows] for run in self.runs), self.weights), classifies)
         if classifies:
             return some.outcome(self.finish.choices(outputs), outputs, train_rows)
         return some.outcome(outputs[:, 0], outputs[:, :0], train_rows)
@@ -61,12 +62,9 @@ class Judge:
     """`tested` are the rows that the runs answered, and `blocks` cuts them into parts that are independent."""
 
     def __init__(self, train: Dataset, rows: np.ndarray, blocks: np.ndarray, goal: Goal, options: JobOptions) -> None:
-        self._tested, self._blocks, self._goal, self._prefer = (
-            train.take(rows).without_inputs(),
-            blocks,
-            goal,
-            options.prefer,
-        )
+        self._tested, self._blocks = train.without_inputs().take(rows), blocks
+        self._goal, self._prefer = goal, options.prefer
+        self._shuns_rows = options.prefer == "accurate" and not options.learners
         self._prior, self._train_rows = np.array(train.prior()), len(train)
 
     def rank(self, runs: list[Run]) -> Ranking:
@@ -84,18 +82,29 @@ class Judge:
         )
 
     def _ranked(self, runs: list[Run], rows: np.ndarray) -> tuple[list[Pick], list[float]]:
-        some, metric = self._tested.take(rows), self._goal.metric
-        picks = [self._pick([run], [1.0], rows, 1.0) for run in sorted(runs, key=lambda run: run.candidate.simplicity)]
-        if len({run.candidate.learner for run in runs}) > 1 and len(self._tested) >= _FEWEST_ROWS_TO_MIX:
-            weights = mix_weights([run.outputs[rows] for run in runs], some)
-            order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)].tolist()
-            mean = np.asarray(sum(weights[at] * runs[at].outputs[rows] for at in order))
-            sharpness = best_sharpness(mean, some, self._prior)
-            mixed = self._pick([runs[at] for at in order], weights[order].tolist(), rows, sharpness)
-            picks.append(replace(mixed, mixed=True))
+        metric, eligible = self._goal.metric, self._eligible(runs, rows)
+        singles = sorted(runs, key=lambda run: run.candidate.simplicity)
+        picks = [replace(self._pick([run], [1.0], rows, 1.0), eligible=run in eligible) for run in singles]
+        if len({run.candidate.learner for run in eligible}) > 1 and len(self._tested) >= _FEWEST_ROWS_TO_MIX:
+            picks.append(self._ensemble(eligible, rows))
         scored = [(pick, metric.score(pick.outcome(self._tested, rows, self._train_rows))) for pick in picks]
         scored = sorted((pair for pair in scored if math.isfinite(pair[1])), key=lambda pair: metric.loss(pair[1]))
         return [pick for pick, _ in scored], [score for _, score in scored]
+
+    def _eligible(self, runs: list[Run], rows: np.ndarray) -> list[Run]:
+        """Unasked, a model that holds training rows is used only for a clear gain: it is slow and not private."""
+        others = [run for run in runs if not holds_rows(run.candidate.estimator)]
+        if not (self._shuns_rows and 0 < len(others) < len(runs)):
+            return runs
+        every, fewer = ([run.outputs[rows] for run in some] for some in (runs, others))
+        return runs if mixes_clearly_better(every, fewer, self._tested.take(rows)) else others
+
+    def _ensemble(self, runs: list[Run], rows: np.ndarray) -> Pick:
+        some, outputs = self._tested.take(rows), [run.outputs[rows] for run in runs]
+        weights = mix_weights(outputs, some)
+        order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)].tolist()
+        sharpness = best_sharpness(mixed(outputs, weights), some, self._prior)
+        return replace(self._pick([runs[at] for at in order], weights[order].tolist(), rows, sharpness), mixed=True)
 
     def _pick(self, runs: list[Run], weights: list[float], rows: np.ndarray, sharpness: float) -> Pick:
         pick = Pick(runs, weights, Finish(self._prior, sharpness, self._goal.costs))
@@ -143,7 +152,7 @@ def _choose(picks: list[Pick], scores: list[float], metric: Metric, margin: floa
     order = sorted(range(len(picks)), key=losses.__getitem__)
     singles = [at for at in order if not picks[at].mixed]
     if prefer == "accurate" or not singles:
-        return order[0]
+        return min(order, key=lambda at: not picks[at].eligible)
     near = [at for at in singles if losses[at] <= min(losses) + margin]
     if prefer == "single" or not near:
         return singles[0]

@@ -9,7 +9,7 @@ from inducer.guarantees.certificate import Certificate
 from inducer.guarantees.conformal import ASSUMES, COVERAGE, Calibration
 from inducer.guarantees.training import TrainingBound
 from inducer.selection.assessment import CONFIDENCE, Assessment
-from inducer.selection.candidates import Candidate, Omission
+from inducer.selection.candidates import Omission, holds_rows
 from inducer.selection.card import ModelCard
 from inducer.selection.dataset import Dataset
 from inducer.selection.findings import Finding
@@ -53,12 +53,11 @@ class Material:
     train: Dataset
     holdout: Dataset | None
     tested: Estimator  # Fitted to `train`. It is the saved model, unless that was refitted.
-    best_single: Candidate
     folds: list[Fold]
 
 
 @dataclass(frozen=True)
-class Trial:
+class FinalTest:
     """The winner's scores on the holdout or, where there is none, out of fold and corrected for picking it."""
 
     assessment: Assessment
@@ -79,7 +78,7 @@ class Result:
     task_reason: str
     rows: RowCounts
     comparison: Comparison
-    trial: Trial
+    trial: FinalTest
     refitted: bool
     findings: list[Finding]
     training_bound: TrainingBound | None  # Only for a saved model that no holdout tested.
@@ -97,6 +96,13 @@ class Result:
     @property
     def chosen(self) -> Entry:
         return self.comparison.chosen
+
+    @property
+    def holding_rows(self) -> list[str]:
+        """The learners whose training rows are in the model."""
+        if not isinstance(self.model, Blend):
+            return [self.chosen.learner] if holds_rows(self.model) else []
+        return sorted({member.learner for member in self.model.mixture_.members if holds_rows(member.models[0])})
 
     @property
     def threshold(self) -> float | None:
@@ -132,7 +138,7 @@ class Result:
         }
 
 
-def _trial_json(trial: Trial) -> dict[str, Any]:
+def _trial_json(trial: FinalTest) -> dict[str, Any]:
     scores: dict[str, Any] = dict(trial.assessment.scores)
     if trial.intervals:
         scores["intervals"] = {**trial.intervals, "confidence": CONFIDENCE, "approximate": True}

@@ -25,22 +25,23 @@ _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def open_runner(data: Dataset, folds: list[Fold], keep_models: bool, jobs: int, scheduler: Any) -> Iterator[Runner]:
+def open_runner(data: Dataset, folds: list[Fold], keeping: range, jobs: int, scheduler: Any) -> Iterator[Runner]:
+    """Trials on the folds whose numbers are in `keeping` return their models."""
     if scheduler is None:
         with one_blas_thread():
-            yield partial(_run_here, data, folds, keep_models, thread_count(jobs))
+            yield partial(_run_here, data, folds, keeping, thread_count(jobs))
         return
     with _connect(scheduler) as client, warnings.catch_warnings(action="ignore"):
         # Unlike scattered data, a task's result is made again if every worker that held it dies.
-        shared = client.submit(pickle.loads, pickle.dumps((data, folds, keep_models)), pure=False)
+        shared = client.submit(pickle.loads, pickle.dumps((data, folds, keeping)), pure=False)
         yield partial(_run_on_cluster, client, shared)
 
 
 def _run_here(
-    data: Dataset, folds: list[Fold], keep_models: bool, n_threads: int, tasks: list[Task], receive: Receive
+    data: Dataset, folds: list[Fold], keeping: range, n_threads: int, tasks: list[Task], receive: Receive
 ) -> None:
     def run(task: Task, _: int) -> None:
-        receive(task, run_trial(data, task[0], folds[task[1]], keep_models))
+        receive(task, run_trial(data, task[0], folds[task[1]], task[1] in keeping))
 
     largest = max((len(folds[number].train) for _, number in tasks), default=0)
     parallel_map(run, tasks, n_threads if largest <= MOST_ROWS_SIDE_BY_SIDE else 1)
@@ -80,8 +81,8 @@ def _result_of(future: Any) -> Trial | str:
         return f"The cluster could not run it: {type(error).__name__}: {error}"
 
 
-def _run_there(shared: tuple[Dataset, list[Fold], bool], task: Task) -> Trial | str:
+def _run_there(shared: tuple[Dataset, list[Fold], range], task: Task) -> Trial | str:
     """Dask runs a task on each of a worker's threads, so each keeps to one."""
-    (data, folds, keep_models), (candidate, number) = shared, task
+    (data, folds, keeping), (candidate, number) = shared, task
     with one_blas_thread(), one_thread():
-        return run_trial(data, candidate, folds[number], keep_models)
+        return run_trial(data, candidate, folds[number], number in keeping)

@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Profile(NamedTuple):
 
 def profile_rows(schema: Schema, X: Table, skip: Iterable[str | None]) -> list[Profile]:
     """Dates are left out, as is any column in `skip`: time is meant to move on."""
-    encoded, profiles = _plain_features(schema, X[:: -(-len(X) // _MOST_ROWS)]), []
+    encoded, profiles = _without_words(schema).encode(X[:: math.ceil(len(X) / _MOST_ROWS)]), []
     for at, cells in enumerate(encoded.T):
         column, present = schema.columns[schema.sources[at]], cells[cells == cells]
         if column.kind == "date" or column.name in skip or not len(present) or len(column.levels) > 50:
@@ -48,7 +49,8 @@ class Watch:
     """Adds up new rows, batch by batch."""
 
     def __init__(self, schema: Schema, profiles: list[Profile], train_rows: int) -> None:
-        self._schema, self._profiles, self._train_rows = schema, profiles, min(train_rows, _MOST_ROWS)
+        self._schema, self._profiles = _without_words(schema), profiles
+        self._train_rows = min(train_rows, _MOST_ROWS)
         self._counts = [np.zeros(len(profile.shares)) for profile in profiles]
         self._unseen: dict[str, Counter[str]] = {}
         self._n_rows = 0
@@ -58,7 +60,7 @@ class Watch:
         for name, sizes in self._schema.unseen(table).items():
             self._unseen.setdefault(name, Counter()).update(sizes)
         if self._profiles:
-            encoded = _plain_features(self._schema, table)
+            encoded = self._schema.encode(table)
             for profile, counts in zip(self._profiles, self._counts, strict=True):
                 counts += _counts(encoded[:, profile.feature], profile.cuts)
         return self
@@ -106,6 +108,8 @@ def _counts(cells: np.ndarray, cuts: np.ndarray) -> np.ndarray:
     return np.bincount(np.where(cells == cells, cuts.searchsorted(cells), len(cuts) + 1), minlength=len(cuts) + 2)
 
 
-def _plain_features(schema: Schema, table: Table) -> np.ndarray:
-    encoded: Any = schema.encode_sparse(table)
-    return getattr(encoded, "dense", encoded)
+def _without_words(schema: Schema) -> Schema:
+    """Words come last, so the other features keep their places."""
+    if not schema.n_words:
+        return schema
+    return replace(schema, columns=tuple(replace(column, vocabulary=None) for column in schema.columns))

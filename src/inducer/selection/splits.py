@@ -4,7 +4,7 @@ Everything works on units: sets of rows that no split may part, such as a row an
 in time. `units` gives each row's unit, and for splits in time the units' numbers rise with time.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -14,7 +14,8 @@ DEFAULT_HOLDOUT = 0.2
 MAX_HOLDOUT_ROWS = 20_000
 MIN_ROWS_FOR_HOLDOUT = 100
 _ONE_FOLD_FROM, _ONE_FOLD_TESTS = 100_000, 50_000  # Enough rows to tell any two candidates apart.
-_RACED_FROM, _FIRST_ROUND_ROWS = 3_000, (2_000, 20_000)
+_SMALL_FROM, _MEDIUM_FROM, _FIRST_ROUND_ROWS = 100, 3_000, (2_000, 20_000)
+_FIRST_ROUND_SHARE = 0.3  # Of the folds of a small table.
 # A fit's work grows with its rows x features x classes.
 _ONE_FOLD_CELLS, _FIRST_ROUND_CELLS = 1_500_000, 400_000
 _MOST_BLOCKS = 10
@@ -23,6 +24,17 @@ _MOST_BLOCKS = 10
 class Fold(NamedTuple):
     train: np.ndarray
     test: np.ndarray
+
+    def thinned(self, most_rows: int, rng: np.random.Generator) -> "Fold":
+        """With at most so many rows on each side."""
+        return Fold(*(np.sort(rng.permutation(rows)[:most_rows]) for rows in self))
+
+
+class FirstRound(NamedTuple):
+    """A cheap test for all candidates: the last few folds, the last one, or for a large table a sample of it."""
+
+    size: Literal["small", "medium", "large"]
+    folds: list[Fold]
 
 
 def join_units(copies: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -67,12 +79,15 @@ def make_folds(
     return [Fold(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(1 if large else n_folds)]
 
 
-def first_round(folds: list[Fold], row_cells: int, rng: np.random.Generator) -> list[Fold]:
-    """A cheap test for all candidates: none for a small table, one fold, or for a large table a sample of one."""
-    n_rows, n_train = int(np.clip(_FIRST_ROUND_CELLS // row_cells, *_FIRST_ROUND_ROWS)), len(folds[-1].train)
-    if len(folds) == 1 or len(folds[0].train) > 2 * n_rows:
-        return [Fold(*(np.sort(rng.permutation(rows)[:n_rows]) for rows in folds[0]))]
-    return [folds[0]] if n_train >= _RACED_FROM or n_train * row_cells > _FIRST_ROUND_CELLS / 4 else []
+def first_round(folds: list[Fold], row_cells: int, rng: np.random.Generator) -> FirstRound | None:
+    """None for a tiny table. It takes the last folds because, in time, those have the most to learn from."""
+    n_sampled, n_train = int(np.clip(_FIRST_ROUND_CELLS // row_cells, *_FIRST_ROUND_ROWS)), len(folds[-1].train)
+    if len(folds) == 1 or n_train > 2 * n_sampled:
+        return FirstRound("large", [folds[-1].thinned(n_sampled, rng)])
+    if n_train >= _MEDIUM_FROM or n_train * row_cells > _FIRST_ROUND_CELLS / 4:
+        return FirstRound("medium", folds[-1:])
+    n_folds = max(int(_FIRST_ROUND_SHARE * len(folds)), 1)
+    return FirstRound("small", folds[-n_folds:]) if n_train >= _SMALL_FROM else None
 
 
 def blocks_of(folds: list[Fold], units: np.ndarray) -> np.ndarray:

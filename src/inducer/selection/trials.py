@@ -15,6 +15,8 @@ from inducer.selection.candidates import Candidate
 from inducer.selection.dataset import Dataset, predict_with
 from inducer.selection.splits import Fold
 
+TIME_GROWTH = 1.1  # The power of the rows with which a fit's time grows.
+
 
 class Trial(NamedTuple):
     outputs: np.ndarray | None  # [test rows, classes or 1]; None until boosting's folds agree on their rounds.
@@ -61,7 +63,7 @@ def join_trials(data: Dataset, candidate: Candidate, folds: list[Fold], trials: 
         models += [] if model is None else [model]
     outputs, scale = np.concatenate(parts), candidate.log_scale
     if scale is not None:
-        tested = data.take(np.concatenate([fold.test for fold in folds]))
+        tested = data.without_inputs().take(np.concatenate([fold.test for fold in folds]))
         truth, given = (
             np.average(y + scale.offset, weights=tested.weights) for y in (tested.y, scale.undo(outputs)[:, 0])
         )
@@ -75,7 +77,7 @@ def on_scale(data: Dataset, candidate: Candidate) -> Dataset:
 
 
 def _outputs(model: Estimator, test: Dataset) -> np.ndarray:
-    predicted, probabilities = predict_with(model, test.target, test.X)
+    predicted, probabilities = predict_with(model, test.target, test.inputs)
     outputs = probabilities if test.target.classes else predicted[:, None]
     if not np.isfinite(outputs).all():
         raise ValueError("Its answers are not finite.")

@@ -66,6 +66,8 @@ class Probe:
 def make_probe(result: Result, deadline: float, rng: np.random.Generator) -> Probe | None:
     """The tested model on the holdout or, without one, copies of it on the folds that they were not fitted to."""
     material, schema = result.material, result.material.tested.schema_
+    if material.train.is_sparse:
+        return None
     if material.holdout is not None:
         data, models, owners = material.holdout, [material.tested], np.zeros(len(material.holdout), np.intp)
     else:
@@ -88,7 +90,7 @@ def _fold_models(result: Result, seconds: float, rng: np.random.Generator) -> It
             return
         try:
             with warnings.catch_warnings(action="ignore"):  # The search has given them.
-                model = sample_of(train.take(fold.train), size, rng).fit(result.material.tested)
+                model = train.take(fold.train).sample(size, rng).fit(result.material.tested)
         except InputError:  # Such as when the fold lacks a class.
             continue
         yield model, fold.test
@@ -101,11 +103,3 @@ def _merged(folds: list[Fold]) -> Iterator[Fold]:
     for group in np.array_split(np.arange(len(folds)), min(len(folds), _MOST_FOLDS))[::-1]:
         trains, tests = zip(*(folds[at] for at in group), strict=True)
         yield Fold(reduce(np.intersect1d, trains), np.concatenate(tests))
-
-
-def sample_of(data: Dataset, size: int, rng: np.random.Generator) -> Dataset:
-    """About `size` random rows, with every class among them."""
-    if size >= len(data):
-        return data
-    rows = rng.choice(len(data), size, replace=False)
-    return data.take(np.union1d(rows, np.unique(data.y, return_index=True)[1]) if data.target.classes else rows)

@@ -8,7 +8,6 @@ import numpy as np
 from inducer.catalog import CATALOG
 from inducer.errors import InputError
 from inducer.estimators.tree import SingleTree
-from inducer.report.insight.probe import sample_of
 from inducer.selection.dataset import predict_with
 from inducer.selection.metrics import METRICS
 from inducer.selection.result import Result
@@ -35,7 +34,7 @@ def sketch_of(result: Result, columns: list[str], rng: np.random.Generator) -> S
     train, holdout = result.material.train, result.material.holdout
     columns = [name for name in columns if not _invites_overfitting(train.X[[name]].series[0])] or columns
     X = train.X[columns]
-    some = sample_of(replace(train, X=X), _MOST_TEXTS if "text" in X.kinds.values() else _MOST_ROWS, rng)
+    some = replace(train, X=X).sample(_MOST_TEXTS if "text" in X.kinds.values() else _MOST_ROWS, rng)
     leaf = max(min(_FEWEST_IN_LEAF, len(some) // 10), len(some) // 200, 1)
     learner: Any = CATALOG["tree"].estimators[train.target.task]
     try:

@@ -10,6 +10,7 @@ import numpy as np
 from inducer.catalog import CATALOG, Task
 from inducer.errors import InputError
 from inducer.selection import findings
+from inducer.selection.candidates import check_parameters
 from inducer.selection.choices import unknown_name
 from inducer.selection.curves import set_up
 from inducer.selection.curves.scores import PREDICT, PROBABILITY, Answers, Score
@@ -167,9 +168,7 @@ def _estimators(task: Task, options: JobOptions) -> dict[str, Any]:
     if unknown := [name for name in options.learners if name not in suitable]:
         raise unknown_name(f"{task} learner", unknown[0], suitable)
     models = {name: suitable[name]() for name in options.learners or DEFAULT_LEARNERS}
-    known = sorted(set().union(*(model.get_params(deep=False) for model in models.values())))
-    if unknown := [name for name in options.params if name not in known]:
-        raise unknown_name("parameter", unknown[0], known)
+    check_parameters(options.params, models.values())
     return models
 
 
