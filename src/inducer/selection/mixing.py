@@ -9,6 +9,7 @@ from inducer.estimators.blend import Finish
 from inducer.selection.dataset import Dataset
 
 _STEPS = 25
+_LEAST_WEIGHT = 0.1  # A lighter member adds its time and size, but nothing that can be measured.
 _LEAST_CHANCE = 1e-6
 _PULL_TO_ONE = 20.0  # Rows' worth of belief that the mean is calibrated as it is.
 _CLEAR_SHARE, _CLEAR_ERRORS = 0.02, 1.5  # A clear gain is this share of the loss, and so many standard errors.
@@ -20,9 +21,20 @@ def row_losses(outputs: np.ndarray, tested: Dataset) -> np.ndarray:
 
 
 def mix_weights(outputs: Sequence[np.ndarray], tested: Dataset) -> np.ndarray:
-    """Add the candidate that helps most, again and again (Caruana et al., 2004). Few end with any weight."""
-    answers, shares = np.array([_answers(one, tested) for one in outputs]), _shares(tested)
-    counts, total, best = np.zeros(len(answers)), np.zeros(len(tested)), (np.inf, np.eye(len(answers))[0])
+    """The greedy weights, found again without the lightest member until none is slight. Few end with any weight."""
+    answers = np.array([_answers(one, tested) for one in outputs])
+    weights = _greedy_weights(answers, tested)
+    while weights[members := np.flatnonzero(weights)].min() < _LEAST_WEIGHT:
+        others = np.delete(members, weights[members].argmin())
+        weights = np.zeros(len(answers))
+        weights[others] = _greedy_weights(answers[others], tested)
+    return weights
+
+
+def _greedy_weights(answers: np.ndarray, tested: Dataset) -> np.ndarray:
+    """Add the candidate that helps most, again and again (Caruana et al., 2004)."""
+    counts, total, shares = np.zeros(len(answers)), np.zeros(len(tested)), _shares(tested)
+    best = np.inf, np.eye(len(answers))[0]
     for step in range(1, _STEPS + 1):
         losses = np.einsum("cr,r->c", _losses((answers + total) / step, tested), shares)
         counts[losses.argmin()] += 1

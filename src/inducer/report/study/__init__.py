@@ -105,10 +105,12 @@ def _comparisons(study: StudyResult) -> list[Picture]:
 
 
 def _picture(section: str, name: str, caption: str, axes: Any) -> Picture:
-    """The margins are fixed, since working them out would draw each file twice."""
+    """The margins and labels are fixed, since working them out would draw each file twice."""
     figure = axes.figure
     widest = max(len(tick.get_text()) for tick in axes.get_yticklabels())
     figure.set_layout_engine(None)
     left, right = (inches / figure.get_figwidth() for inches in (0.42 + 0.09 * widest, _WIDTH - 0.2))
     figure.subplots_adjust(left=left, right=right, bottom=0.15, top=0.91)
+    axes.xaxis.set_label_coords((left + right) / 2, 0.07, figure.transFigure)
+    axes.yaxis.set_label_coords(0.24 / figure.get_figwidth(), 0.53, figure.transFigure)
     return Picture(section, name, caption, to_svg(figure), to_png(figure))

@@ -41,7 +41,7 @@ def draw_together(axes: Any, curves: Mapping[str, Curve], line: str, title: str)
 
 def label(axes: Any, title: str, x: str, y: str, **legend: Any) -> Any:
     axes.set(xlabel=x, ylabel=y)
-    axes.set_title(title, loc="left", fontsize="medium", fontweight="bold")
+    axes.set_title(title, loc="left", y=1, fontsize="medium", fontweight="bold")  # A given y spares a layout.
     if axes.get_legend_handles_labels()[0] or legend.get("handles"):
         axes.legend(**{"fontsize": "small", "framealpha": 0.8, "edgecolor": "none"} | legend)
     keep_literal(axes)

@@ -26,7 +26,7 @@ from inducer.selection.target import Target
 from inducer.table import Table
 
 _USUAL_ROWS, _FEWEST_SAMPLED, _MOST_CELLS = 4_000, 1_000, 2_000_000
-FEWEST_ROWS = 10
+FEWEST_ROWS, _MOST_FOLDS = 10, 5
 _DOMINANT = 0.8  # If one class has this share of the rows, accuracy says little.
 _FROM_PROBABILITIES = ("log_loss", "roc_auc", "average_precision")
 
@@ -77,9 +77,8 @@ def run_study(
     if len(data) < FEWEST_ROWS or len(folds[0].train) < 2:
         raise InputError(f"A study needs at least {FEWEST_ROWS} different rows, and there are too few. Add rows.")
     metric, plans = _metric(options, data), list(_plans(data, options))
-    experiment = set_up(
-        plans[0][2], data.X, data.y, None, None if data.weights is None else {"sample_weight": data.weights}
-    )
+    fit_params = None if data.weights is None else {"sample_weight": data.weights}
+    experiment = set_up(plans[0][2], data.X, data.y, None, fit_params)
     bench = Bench(experiment, folds, _measure(metric, data), options.jobs, options.seed)
     loss = _measure(METRICS["log_loss" if data.target.classes else "mse"], data)
     sections, failed = [], {}
@@ -92,11 +91,8 @@ def run_study(
             failed[name] = " ".join(str(error).split())
     if not sections:
         raise InputError(f"No learner could be studied. {': '.join(next(iter(failed.items())))}")
-    found = (
-        prepared.findings
-        + findings.unused_columns(prepared.schema)
-        + findings.rare_classes(data.target, data.y, data.y)
-    )
+    rare = findings.rare_classes(data.target, data.y, data.y)
+    found = prepared.findings + findings.unused_columns(prepared.schema) + rare
     sizes = len(prepared.data), len(data), len(folds)
     return StudyResult(data.target, options, metric, _baseline(metric, data, folds), *sizes, sections, failed, found)
 
@@ -111,11 +107,11 @@ def _sample(prepared: Prepared, most_rows: int | None, rng: np.random.Generator)
 
 
 def _folds(data: Dataset, units: np.ndarray, in_time: bool, rng: np.random.Generator) -> list[Fold]:
-    """Those of `fit`, but leave-one-out becomes five folds, since a band needs a score from each."""
+    """Those of `fit`, merged into five: a band needs several rows in each, and a study fits each hundreds of times."""
     folds = make_folds(units, data.y if data.target.classes else None, in_time, rng)
-    if in_time or len(folds) <= 5 or len(folds[0].test) > 1:
+    if len(folds) <= _MOST_FOLDS:
         return folds
-    tests = [np.concatenate([fold.test for fold in folds[first::5]]) for first in range(5)]
+    tests = [np.concatenate([fold.test for fold in folds[first::_MOST_FOLDS]]) for first in range(_MOST_FOLDS)]
     return [Fold(np.setdiff1d(np.arange(len(data)), test), test) for test in tests]
 
 
