@@ -131,6 +131,14 @@ def test_a_text_does_not_hide_a_shift_beside_it():
     assert [finding.columns for finding in findings] == [["age"]]
 
 
+def test_a_refit_on_a_log_scale_survives_a_zero_in_the_holdout():
+    x = np.random.default_rng(0).normal(size=300)
+    frame = pd.DataFrame({"x": x, "day": range(300), "y": np.append(np.exp(x[:-1]), 0)})
+    result = job(frame, "y", learners=["linear", "tree"], time="day", refit=True)
+    assert result.model.mixture_.members[0].log_scale is not None
+    assert result.model.score(frame, frame.y) > 0.9
+
+
 def test_a_skewed_target_is_tried_on_a_log_scale_without_bias():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 3))

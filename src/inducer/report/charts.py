@@ -67,7 +67,6 @@ class Chart:
     is_wide: bool = False
 
     def svg(self) -> Markup:
-
         left = 10 + _NARROWER * max(text_width(label) for _, label in self.y.ticks) + _TITLE * bool(self.y.title)
         width = _WIDE if self.is_wide else _WIDTH
         right, bottom = width - _RIGHT, _TOP + (_ROW * len(self.y.ticks) if self.y.named else _HEIGHT)

@@ -148,26 +148,19 @@ def _band(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> Mark:
 def regression_charts(outcome: Outcome, margin: float) -> list[Chart]:
     """`margin` is half the width of the prediction interval, which is infinite if there are too few rows."""
     shown = outcome.take(np.random.default_rng(0).permutation(len(outcome.y))[:_MOST_POINTS])
-    x, errors, ends = (
-        shown.predicted,
-        shown.y - shown.predicted,
-        np.array([shown.predicted.min(), shown.predicted.max()]),
-    )
+    x, errors = shown.predicted, shown.y - shown.predicted
+    ends = np.array([x.min(), x.max()])
     reach, across = np.full(2, margin if np.isfinite(margin) else 0), number_axis(x, "predicted")
     fit = [_band(ends, ends - reach, ends + reach), Mark("guide", ends, ends), Mark("cloud", x, shown.y)]
     residuals = [_band(ends, -reach, reach), Mark("guide", ends, [0, 0]), Mark("cloud", x, errors)]
     rows = "Each dot is a row" + f", of {len(x)} drawn at random" * (len(x) < len(outcome.y))
     about_fit = f"{rows}." + f" The band is the {COVERAGE:.0%} prediction interval." * bool(reach[0])
     about_residuals = "A bend is a pattern that the model missed. A fan means that errors grow with the answer."
+    actual = number_axis(np.r_[shown.y, fit[0].y], "actual")
+    missed = number_axis(np.r_[errors, reach, -reach], "actual minus predicted")
     charts = [
-        Chart("Actual against predicted", across, number_axis(np.r_[shown.y, fit[0].y], "actual"), fit, about_fit),
-        Chart(
-            "Residuals",
-            across,
-            number_axis(np.r_[errors, reach, -reach], "actual minus predicted"),
-            residuals,
-            about_residuals,
-        ),
+        Chart("Actual against predicted", across, actual, fit, about_fit),
+        Chart("Residuals", across, missed, residuals, about_residuals),
     ]
     return charts + ([_coverage(outcome, margin)] if reach[0] and len(x) >= 2 * _FEWEST_IN_BIN else [])
 

@@ -97,13 +97,11 @@ def _effect_chart(effect: Effect, lines: list[int], scale: Axis, target: Target)
         if effect.n_values == len(effect.values):
             marks += [Mark("dots", effect.values, answers, style) for answers, style, _ in drawn]
         return Chart(column_title(effect.column), across, scale, marks, note)
-    note += f"The {len(effect.values)} commonest of {effect.n_values:,} values." * (
-        len(effect.values) < effect.n_values
-    )
+    if len(effect.values) < effect.n_values:
+        note += f"The {len(effect.values)} commonest of {effect.n_values:,} values."
     marks = [Mark("dots", answers, range(len(answers)), style, name) for answers, style, name in drawn]
-    return Chart(
-        column_title(effect.column), scale, named_axis([level or "(blank)" for level in effect.values]), marks, note
-    )
+    levels = named_axis([level or "(blank)" for level in effect.values])
+    return Chart(column_title(effect.column), scale, levels, marks, note)
 
 
 def _words_chart(effect: Effect, target: Target) -> Chart:

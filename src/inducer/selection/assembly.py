@@ -33,17 +33,20 @@ def affordable(runs: list[Run], folds: list[Fold], n_rows: int, deadline: float 
     return [run for run in runs if run.models or _refit_seconds(run, folds, n_rows) <= limit]
 
 
-def assemble(
-    pick: Pick, train: Dataset, folds: list[Fold] | None, jobs: int, deadline: float | None = None
-) -> Estimator:
+def assemble(pick: Pick, train: Dataset, folds: list[Fold], jobs: int, deadline: float | None) -> Estimator:
     """Fit the pick's members to `train`, or average the models of `folds`, which is often better and costs nothing."""
 
     def models(run: Run) -> _Models:
-        if folds is not None and run.models and _keeps_folds(pick, run, folds, len(train), deadline):
+        if run.models and _keeps_folds(pick, run, folds, len(train), deadline):
             return run.models
         return (_fit(run, train, folds),)
 
     return _model_of(pick, _for_each_run(models, pick, len(train), jobs), train)
+
+
+def refit(pick: Pick, rows: Dataset, folds: list[Fold] | None, jobs: int) -> Estimator:
+    """Fit every member anew. Given the search's `folds`, boosting keeps to the rounds that those found."""
+    return _model_of(pick, _for_each_run(lambda run: (_fit(run, rows, folds),), pick, len(rows), jobs), rows)
 
 
 def grow(

@@ -10,7 +10,6 @@ from inducer.errors import InputError
 from inducer.selection.choices import unknown_name
 from inducer.selection.dataset import Dataset
 from inducer.selection.metrics import Metric, choose_metric
-from inducer.selection.mixing import costs_for_f1
 from inducer.selection.options import JobOptions
 from inducer.selection.target import Target
 
@@ -24,9 +23,6 @@ class Goal:
     imbalanced: bool
     tunes_threshold: bool = False
     costs: np.ndarray | None = None
-
-    def costs_for(self, probabilities: np.ndarray, tested: Dataset) -> np.ndarray | None:
-        return costs_for_f1(probabilities, tested) if self.tunes_threshold else self.costs
 
 
 def set_goal(train: Dataset, options: JobOptions) -> Goal:

@@ -47,9 +47,8 @@ def split_rows(prepared: Prepared, options: JobOptions, rng: np.random.Generator
         return Split(data, units, why_no_holdout="it would leave training only one value of the target")
     train, test = np.flatnonzero(~held), np.flatnonzero(held)
     rows = np.unique(prepared.copies[test])
-    holdout = Holdout(
-        _merge_copies(data, prepared.copies, rows), units[rows], len(test), len(data) - len(np.unique(prepared.copies))
-    )
+    n_copies = len(data) - len(np.unique(prepared.copies))
+    holdout = Holdout(_merge_copies(data, prepared.copies, rows), units[rows], len(test), n_copies)
     return Split(data.take(train), units[train], holdout)
 
 

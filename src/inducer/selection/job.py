@@ -18,7 +18,7 @@ from inducer.guarantees.rows import NoGuarantee
 from inducer.guarantees.tandem import tandem_bound
 from inducer.guarantees.training import ASSUMES, TrainingBound
 from inducer.selection import findings
-from inducer.selection.assembly import affordable, assemble, grow
+from inducer.selection.assembly import affordable, assemble, grow, refit
 from inducer.selection.assessment import DELTA, assess, baseline_outcome, calibrate_on, class_intervals
 from inducer.selection.candidates import Candidate, list_candidates
 from inducer.selection.card import ModelCard
@@ -75,7 +75,7 @@ def run_prepared(
     trial = _try_out(tested, contest.ranking, split, options, rng)
     refitted = options.refit and trial.on_holdout
     learned = prepared.data if refitted else split.train
-    model = assemble(contest.ranking.pick, learned, None, options.jobs) if refitted else tested
+    model = refit(contest.ranking.pick, learned, contest.searched.folds, options.jobs) if refitted else tested
     model.card_ = _card(model, learned, options)
     model.conformal_ = _calibration(contest.ranking, trial, split, options)
     comparison, untested = _comparison(contest, split.train), refitted or not trial.on_holdout
@@ -200,7 +200,7 @@ def _outlook(
 
     def fit_and_predict(learn: np.ndarray, test: np.ndarray) -> np.ndarray:
         progress("a learning curve", next(fits), len(SHARES) * len(folds))
-        model = assemble(single, train.take(learn), None, options.jobs)
+        model = refit(single, train.take(learn), None, options.jobs)
         return train.target.encode(model.predict(train.inputs[test]))
 
     weights = np.ones(len(train)) if train.weights is None else train.weights

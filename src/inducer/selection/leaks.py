@@ -41,10 +41,10 @@ def leaks(
     suspects = suspects or [strongest] * (left[strongest] <= _LITTLE[task])
     if not suspects:
         return []
-    rest = replace(train, X=train.X.drop(*suspects))
-    without = (
-        _cross_validated(rest, best, _thinned(folds, _MOST_ROWS_WITHOUT, 5000, rng)) if names != suspects else None
-    )
+    without = None
+    if names != suspects:
+        rest = replace(train, X=train.X.drop(*suspects))
+        without = _cross_validated(rest, best, _thinned(folds, _MOST_ROWS_WITHOUT, 5000, rng))
     if not (blanks or left[strongest] <= max(_NEXT_TO_NONE, (_unexplained(without) if without else 0) / _GAP)):
         return []
     return [_finding(train, suspects, blanks, best, without, metric)]
@@ -88,9 +88,8 @@ def _blanks_tell(train: Dataset, name: str) -> bool:
     counts = np.bincount(2 * blank + train.y, minlength=4).reshape(2, 2)
     sizes, classes = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
     beyond_chance = counts * np.log(len(train) / np.maximum(classes, 1)) > 15
-    return bool(
-        ((counts >= 0.99 * sizes) & (2 * counts >= classes) & beyond_chance & (2 * sizes < 1.9 * len(train))).any()
-    )
+    pure, most_of_class, not_all_rows = counts >= 0.99 * sizes, 2 * counts >= classes, sizes < 0.95 * len(train)
+    return bool((pure & most_of_class & beyond_chance & not_all_rows).any())
 
 
 def _thinned(folds: list[Fold], most_rows: int, enough_tested: int, rng: np.random.Generator) -> list[Fold]:

@@ -12,7 +12,7 @@ from inducer.selection.candidates import holds_rows
 from inducer.selection.dataset import Dataset
 from inducer.selection.goal import Goal
 from inducer.selection.metrics import Metric, Outcome, jackknife_error
-from inducer.selection.mixing import best_sharpness, mix_weights, mixed, mixes_clearly_better
+from inducer.selection.mixing import best_sharpness, costs_for_f1, mix_weights, mixed, mixes_clearly_better
 from inducer.selection.options import JobOptions
 from inducer.selection.trials import Run
 
@@ -77,9 +77,8 @@ class Judge:
         chosen, simplest = (_choose(picks, scores, metric, margin, prefer) for prefer in (self._prefer, "simple"))
         outcome = picks[chosen].outcome(self._tested, everyone, self._train_rows)
         best_single = next(pick.runs[0] for pick in picks if not pick.mixed)
-        return Ranking(
-            board, board[chosen], board[simplest], picks[chosen], best_single, self._corrected(runs, margin, outcome)
-        )
+        corrected = self._corrected(runs, margin, outcome)
+        return Ranking(board, board[chosen], board[simplest], picks[chosen], best_single, corrected)
 
     def _ranked(self, runs: list[Run], rows: np.ndarray) -> tuple[list[Pick], list[float]]:
         metric, eligible = self._goal.metric, self._eligible(runs, rows)
@@ -111,9 +110,8 @@ class Judge:
         if not self._goal.tunes_threshold:
             return pick
         probabilities = pick.outcome(self._tested, rows, self._train_rows).probabilities
-        return replace(
-            pick, finish=pick.finish._replace(costs=self._goal.costs_for(probabilities, self._tested.take(rows)))
-        )
+        costs = costs_for_f1(probabilities, self._tested.take(rows))
+        return replace(pick, finish=pick.finish._replace(costs=costs))
 
     def _entry(self, pick: Pick, score: float) -> Entry:
         outcome = pick.outcome(self._tested, np.arange(len(self._tested)), self._train_rows)

@@ -3,7 +3,7 @@
 import pickle
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -21,6 +21,7 @@ Receive = Callable[[Task, Trial | str], None]
 Runner = Callable[[list[Task], Receive], None]
 
 MOST_ROWS_SIDE_BY_SIDE = 100_000  # A larger fit uses every core well, and several would multiply the memory.
+_FEWEST_CELLS_SIDE_BY_SIDE = 500  # A smaller fit is mostly Python, and threads would only queue for its lock.
 _CONNECT_SECONDS = 10
 
 
@@ -28,7 +29,8 @@ _CONNECT_SECONDS = 10
 def open_runner(data: Dataset, folds: list[Fold], keeping: range, jobs: int, scheduler: Any) -> Iterator[Runner]:
     """Trials on the folds whose numbers are in `keeping` return their models."""
     if scheduler is None:
-        with one_blas_thread():
+        is_tiny = len(data) * data.inputs.shape[1] < _FEWEST_CELLS_SIDE_BY_SIDE
+        with one_blas_thread(), one_thread() if is_tiny else nullcontext():
             yield partial(_run_here, data, folds, keeping, thread_count(jobs))
         return
     with _connect(scheduler) as client, warnings.catch_warnings(action="ignore"):

@@ -73,7 +73,10 @@ def join_trials(data: Dataset, candidate: Candidate, folds: list[Fold], trials: 
 
 
 def on_scale(data: Dataset, candidate: Candidate) -> Dataset:
-    return data if candidate.log_scale is None else replace(data, y=candidate.log_scale.apply(data.y))
+    if (scale := candidate.log_scale) is None:
+        return data
+    least = np.exp(scale.low) - scale.offset  # A refit may meet a lower target, which could have no logarithm.
+    return replace(data, y=scale.apply(np.maximum(data.y, least)))
 
 
 def _outputs(model: Estimator, test: Dataset) -> np.ndarray:

@@ -62,12 +62,15 @@ def _quantiles(series: Series) -> tuple[list, np.ndarray, int]:
     distinct, first = np.unique(numbers, return_index=True)
     distinct = distinct[np.isfinite(distinct)]
     kept = np.arange(len(distinct))
-    for among in numbers[np.isfinite(numbers)], distinct:
-        if len(distinct) > _POINTS and not 2 < len(kept) <= _POINTS:
-            kept = np.unique(
-                distinct.searchsorted(np.quantile(among, np.linspace(0.02, 0.98, _POINTS), method="nearest"))
-            )
+    if len(distinct) > _POINTS:
+        kept = _spread_over(numbers[np.isfinite(numbers)], distinct)
+        kept = kept if len(kept) > 2 else _spread_over(distinct, distinct)
     return distinct[kept].tolist(), first[kept], len(distinct)
+
+
+def _spread_over(numbers: np.ndarray, distinct: np.ndarray) -> np.ndarray:
+    """The places in `distinct` of evenly spaced quantiles of the numbers."""
+    return np.unique(distinct.searchsorted(np.quantile(numbers, np.linspace(0.02, 0.98, _POINTS), method="nearest")))
 
 
 def _of_words(probe: Probe, column: str, share: float) -> Effect | None:
