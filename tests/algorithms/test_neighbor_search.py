@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from inducer.algorithms.neighbors.distinct import distinct_rows
+from inducer.algorithms.distinct import distinct_rows
 from inducer.algorithms.neighbors.index import ScreenIndex, SparseIndex, TreeIndex, build_index
 from inducer.algorithms.neighbors.metric import minkowski
 from tests.reference import neighbors as reference
@@ -91,9 +91,9 @@ def test_a_tree_is_chosen_only_where_it_prunes():
     assert isinstance(build_index(rng.normal(size=flat.shape), metric, "auto", 5, 1), ScreenIndex)
 
 
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_identical_rows_become_one_point(form):
-    rows = np.random.default_rng(0).integers(0, 3, (500, 4)) * 1.0
-    point_of, firsts = distinct_rows(form(rows))
+@pytest.mark.parametrize("n_dense", [0, 2, 4])
+def test_identical_rows_become_one_point(n_dense):
+    rows = np.asfortranarray(np.random.default_rng(0).integers(0, 3, (500, 5)) * 1.0)
+    point_of, firsts = distinct_rows(rows[:, :n_dense], sparse.csr_array(rows[:, n_dense:4]), rows[:, 4])
     assert_array_equal(firsts, np.sort(np.unique(rows, axis=0, return_index=True)[1]))
     assert_array_equal(rows[firsts][point_of], rows)

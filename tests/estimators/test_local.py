@@ -1,6 +1,7 @@
 """Locally weighted regression: plain least squares where that is sound, and steady where it is not."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -76,6 +77,24 @@ def test_neighbours_on_a_line_say_nothing_about_leaving_it():
 def test_more_terms_than_neighbours_still_predict():
     (X, y), (new, truth) = mixed_table(LocallyWeightedRegressor, 600), mixed_table(LocallyWeightedRegressor, seed=1)
     assert LocallyWeightedRegressor(10, degree=2).fit(X, y).score(new, truth) > 0.7
+
+
+def test_hundreds_of_levels_get_one_effect_each_and_leave_the_neighbourhoods_small():
+    rng = np.random.default_rng(0)
+    x, towns = rng.uniform(0, 10, 3200), rng.integers(0, 100, (2, 3200))
+    X = pd.DataFrame({"x": x, "from": pd.Categorical(towns[0]), "to": pd.Categorical(towns[1])})
+    y = 2 * np.sin(x / 2) + rng.normal(size=100)[towns].sum(axis=0) + rng.normal(0, 0.1, 3200)
+    model = LocallyWeightedRegressor().fit(X[:3000], y[:3000])
+    assert model.n_neighbors_ == 8 * 41
+    assert model.score(X[3000:], y[3000:]) > 0.85
+
+
+def test_a_plane_in_more_columns_than_are_fitted_locally_is_reproduced():
+    rng = np.random.default_rng(0)
+    X, slopes = rng.normal(size=(220, 60)) * 10.0 ** rng.integers(-3, 4, 60), rng.normal(size=60)
+    y, heeded = X / X.std(axis=0) @ slopes, np.arange(61) < 60
+    model = LocallyWeightedRegressor(column_weights=heeded).fit(np.c_[X, y][:200], y[:200])
+    assert_allclose(model.predict(np.c_[X, -y][200:]), y[200:], atol=1e-5)
 
 
 def test_a_column_of_weight_zero_is_not_fitted():

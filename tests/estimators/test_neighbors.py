@@ -13,8 +13,8 @@ from sklearn.base import clone
 from sklearn.metrics import r2_score
 
 from inducer.errors import InputError, ModelFileError
-from inducer.estimators import neighbors_base
 from inducer.estimators.bagging import BaggingClassifier
+from inducer.estimators.neighbors import base as neighbors_base
 from inducer.estimators.neighbors.knn import KNeighborsClassifier, KNeighborsRegressor
 from inducer.table import as_table, read_table
 from tests.learners import answers, mixed_table

@@ -375,15 +375,15 @@ def test_the_solver_ends_and_says_if_it_did_not_converge():
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_ctrl_c_stops_every_thread(monkeypatch, n_classes):
-    calls, take_steps = [], dual.take_steps
+    calls, improve = [], dual.improve
 
     def interrupting(*arguments):
         calls.append(None)
         if len(calls) == 3:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        return take_steps(*arguments)
+        return improve(*arguments)
 
-    monkeypatch.setattr(dual, "take_steps", interrupting)
+    monkeypatch.setattr(dual, "improve", interrupting)
     model = SVC(C=1e6, n_jobs=2)
     with pytest.raises(KeyboardInterrupt):
         model.fit(*classes(3000, n_classes=n_classes))

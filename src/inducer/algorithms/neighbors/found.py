@@ -35,7 +35,7 @@ class Found(NamedTuple):
 
 @bundle
 class Heap(NamedTuple):
-    """The nearest so far, farthest on top. Several heaps may share the arrays, each from its own base."""
+    """The nearest so far, farthest on top."""
 
     keys: Floats
     masses: Floats
@@ -68,49 +68,49 @@ def has_room(found: Found, query: int, n_points: int) -> bool:
 
 
 @inline
-def _sink(heap: Heap, base: int, size: int, key: float, mass: float) -> None:
+def _sink(heap: Heap, size: int, key: float, mass: float) -> None:
     """Replace the top."""
     keys, masses, at = heap.keys, heap.masses, 0
     while 2 * at + 1 < size:
         child = 2 * at + 1
-        child += keys[unsigned(base + min(child + 1, size - 1))] > keys[unsigned(base + child)]
-        if keys[unsigned(base + child)] <= key:
+        child += keys[unsigned(min(child + 1, size - 1))] > keys[unsigned(child)]
+        if keys[unsigned(child)] <= key:
             break
-        keys[unsigned(base + at)], masses[unsigned(base + at)] = (
-            keys[unsigned(base + child)],
-            masses[unsigned(base + child)],
-        )
-        at = child
-    keys[unsigned(base + at)], masses[unsigned(base + at)] = key, mass
+        keys[unsigned(at)], masses[unsigned(at)], at = keys[unsigned(child)], masses[unsigned(child)], child
+    keys[unsigned(at)], masses[unsigned(at)] = key, mass
 
 
 @inline
-def admit(heap: Heap, base: int, size: int, held: float, key: float, mass: float, k: float) -> tuple[int, float]:
+def _push(heap: Heap, size: int, key: float, mass: float) -> None:
+    keys, masses, at = heap.keys, heap.masses, size
+    while at:
+        parent = (at - 1) >> 1
+        if keys[unsigned(parent)] >= key:
+            break
+        keys[unsigned(at)], masses[unsigned(at)], at = keys[unsigned(parent)], masses[unsigned(parent)], parent
+    keys[unsigned(at)], masses[unsigned(at)] = key, mass
+
+
+@inline
+def admit(heap: Heap, size: int, held: float, key: float, mass: float, k: float) -> tuple[int, float]:
     """Keep the fewest smallest keys whose masses reach k. Returns the new size and the mass held."""
-    keys, masses, top = heap.keys, heap.masses, unsigned(base)
-    if held >= k and key >= keys[top]:
+    keys, masses = heap.keys, heap.masses
+    if held >= k and key >= keys[0]:
         return size, held
     mass = min(mass, 2 * k)  # a huge one would swallow the others in the sum
     held += mass
-    if not (size and key < keys[top] and held - masses[top] >= k):
-        at = size
-        while at:
-            parent = unsigned(base + ((at - 1) >> 1))
-            if keys[parent] >= key:
-                break
-            keys[unsigned(base + at)], masses[unsigned(base + at)] = keys[parent], masses[parent]
-            at = (at - 1) >> 1
-        keys[unsigned(base + at)], masses[unsigned(base + at)] = key, mass
-        if held - masses[top] < k:
+    if not (size and key < keys[0] and held - masses[0] >= k):
+        _push(heap, size, key, mass)
+        if held - masses[0] < k:
             return size + 1, held
-        key, mass = keys[unsigned(base + size)], masses[unsigned(base + size)]
+        key, mass = keys[unsigned(size)], masses[unsigned(size)]
     while True:  # the top goes, and the key in hand takes its place
-        held -= masses[top]
-        _sink(heap, base, size, key, mass)
-        if size == 1 or held - masses[top] < k:
+        held -= masses[0]
+        _sink(heap, size, key, mass)
+        if size == 1 or held - masses[0] < k:
             return size, held
         size -= 1
-        key, mass = keys[unsigned(base + size)], masses[unsigned(base + size)]
+        key, mass = keys[unsigned(size)], masses[unsigned(size)]
 
 
 @inline
@@ -145,7 +145,7 @@ def choose(found: Found, query: int, end: int, question: Question, metric: Metri
     size, held = 0, 0.0
     for at in range(found.starts[query], end):
         mass = mass_of(found.points[unsigned(at)], question)
-        size, held = admit(heap, 0, size, held, found.distances[unsigned(at)], mass, question.k)
+        size, held = admit(heap, size, held, found.distances[unsigned(at)], mass, question.k)
     close_list(found, query, end, reach(heap.keys[0], question, metric), metric)
 
 

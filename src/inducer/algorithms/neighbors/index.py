@@ -7,11 +7,12 @@ import numpy as np
 
 from inducer._jit import ConstFloats, ConstFloats2, Floats, Ints, kernel
 from inducer._threads import checkpoint, parallel_map
+from inducer.algorithms.compressed import Compressed
 from inducer.algorithms.neighbors.found import ENOUGH, MOST_QUERIES, Found, Heap, Question, Room, choose
 from inducer.algorithms.neighbors.kdsearch import search_tree
 from inducer.algorithms.neighbors.kdtree import build_tree, home_leaves
-from inducer.algorithms.neighbors.metric import FAR, SQUARES, Metric, minkowski, reduced
-from inducer.algorithms.neighbors.postings import Compressed, build_postings, search_postings
+from inducer.algorithms.neighbors.metric import FAR, PADDING, SQUARES, Metric, minkowski, reduced
+from inducer.algorithms.neighbors.postings import build_postings, search_postings
 from inducer.algorithms.neighbors.screen import Block, build_screen, search_screen
 
 _Result = TypeVar("_Result")
@@ -133,7 +134,7 @@ class SparseIndex(Index):
         self._postings = build_postings(points, metric)
 
     def _scratch(self) -> Floats:
-        return np.zeros(self.n_points)
+        return np.zeros(self.n_points + PADDING)
 
     def _find(self, queries: Any, question: Question, room: Room, scratch: Floats) -> int:
         asked = Compressed.of(queries)

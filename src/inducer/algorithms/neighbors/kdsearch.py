@@ -145,7 +145,7 @@ def search_tree(
                 point = tree.order[unsigned(start + at)]
                 found.points[unsigned(end)], found.distances[unsigned(end)] = point, distance
                 end += 1
-                size, held = admit(heap, 0, size, held, distance, mass_of(point, question), question.k)
+                size, held = admit(heap, size, held, distance, mass_of(point, question), question.k)
                 limit = reach(heap.keys[0], question, metric) if held >= question.k else NO_LIMIT
         close_list(found, row, end, limit, metric)
     return len(queries), n_leaves

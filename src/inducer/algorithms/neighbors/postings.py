@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from inducer._jit import ConstFloats, ConstInt32s, Floats, bundle, inline, kernel, unsigned
+from inducer._jit import Floats, bundle, inline, kernel, unsigned
+from inducer._simd import load, splat, store, true_bits
 from inducer.algorithms.casts import sums_by
+from inducer.algorithms.compressed import Compressed, add_column, by_column
 from inducer.algorithms.neighbors.found import (
     BUDGET,
     NO_LIMIT,
@@ -23,27 +25,14 @@ from inducer.algorithms.neighbors.found import (
     mass_of,
     reach,
 )
-from inducer.algorithms.neighbors.metric import FAR, LARGEST, POWER, SQUARES, Metric, combined
-
-
-@bundle
-class Compressed(NamedTuple):
-    """The arrays of a CSR or CSC matrix."""
-
-    values: ConstFloats
-    indices: ConstInt32s
-    starts: ConstInt32s
-
-    @staticmethod
-    def of(matrix: Any) -> "Compressed":
-        return Compressed(matrix.data, *(part.astype(np.int32, copy=False) for part in (matrix.indices, matrix.indptr)))
+from inducer.algorithms.neighbors.metric import FAR, LARGEST, PADDING, POWER, SQUARES, Metric, combined
 
 
 @bundle
 class Postings(NamedTuple):
     by_point: Compressed
     by_column: Compressed
-    own: Floats  # each point's sum of terms
+    own: Floats  # each point's sum of terms, and padding
     longest: int  # the most entries of a point
 
 
@@ -54,7 +43,7 @@ def build_postings(points: Any, metric: Metric) -> Postings:
         gaps = np.minimum(np.abs(points.data) * metric.factors[points.indices], metric.caps[points.indices])
         terms = gaps * gaps if metric.kind == SQUARES else gaps
     own = sums_by(np.repeat(np.arange(len(counts)), counts), terms, len(counts))
-    return Postings(Compressed.of(points), Compressed.of(points.tocsc()), own, int(counts.max()))
+    return Postings(Compressed.of(points), by_column(points), np.append(own, np.zeros(PADDING)), int(counts.max()))
 
 
 @inline
@@ -70,13 +59,43 @@ def _correct(postings: Postings, queries: Compressed, row: int, metric: Metric, 
         column, value = queries.indices[entry], queries.values[entry]
         gap, factor = _gap(value, column, metric), metric.factors[column]
         own += gap * gap if metric.kind == SQUARES else gap
+        if metric.kind == SQUARES:
+            add_column(lists, column, -2 * value * factor * factor, sums)
+            continue
         for at in range(lists.starts[column], lists.starts[column + 1]):
             point, other = unsigned(lists.indices[unsigned(at)]), lists.values[unsigned(at)]
-            if metric.kind == SQUARES:
-                sums[point] -= 2 * value * factor * (other * factor)
-            else:
-                sums[point] += _gap(value - other, column, metric) - gap - _gap(other, column, metric)
+            sums[point] += _gap(value - other, column, metric) - gap - _gap(other, column, metric)
     return own
+
+
+@inline
+def _list_candidates(
+    postings: Postings,
+    own: float,
+    rounding: float,
+    question: Question,
+    metric: Metric,
+    sums: Floats,
+    found: Found,
+    begin: int,
+    heap: Heap,
+) -> int:
+    """List from `begin` the points that the estimates cannot rule out, and return the end. Clears `sums`."""
+    size, held, limit, end = 0, 0.0, NO_LIMIT, begin
+    for first in range(0, len(sums) - PADDING, 8):
+        totals = load(postings.own, first, 8) + own
+        is_hopeless = true_bits(totals + load(sums, first, 8) - totals * rounding > limit) == 0xFF
+        for point in range(first, first if is_hopeless else min(first + 8, len(sums) - PADDING)):
+            both = own + postings.own[point]
+            estimate, margin = both + sums[point], both * rounding
+            if not estimate - margin > limit:  # an overflow rules nothing out
+                low, high = (estimate - margin, estimate + margin) if both < FAR else (0.0, FAR)
+                found.points[unsigned(end)], found.distances[unsigned(end)] = point, low
+                end += 1
+                size, held = admit(heap, size, held, high, mass_of(point, question), question.k)
+                limit = reach(heap.keys[0], question, metric) if held >= question.k else NO_LIMIT
+        store(sums, first, splat(0.0, 8))
+    return keep_within(found, begin, end, limit)
 
 
 @inline
@@ -104,25 +123,14 @@ def search_postings(
     gaps: Floats,
     sums: Floats,
 ) -> int:
-    """Fills `found` for the first few queries, and returns how many. sums[points] is zero before and after."""
-    n_points, work, additive = len(sums), 0, metric.kind != POWER and metric.kind != LARGEST
+    """Fills `found` for the first few queries, and returns how many. `sums` is padded, and zero before and after."""
+    n_points, work, additive = len(sums) - PADDING, 0, metric.kind != POWER and metric.kind != LARGEST
     for row in range(len(queries.starts) - 1):
         if not has_room(found, row, n_points) or work > BUDGET:
             return row
-        own = _correct(postings, queries, row, metric, sums) if additive else np.inf
+        own = _correct(postings, queries, row, metric, sums[:n_points]) if additive else np.inf
         n_terms = queries.starts[row + 1] - queries.starts[row] + postings.longest + 8
-        size, held, limit, end = 0, 0.0, NO_LIMIT, found.starts[row]
-        for point in range(n_points):
-            both = own + postings.own[point]
-            estimate, margin = both + sums[point], both * (1e-15 * n_terms)
-            sums[point] = 0.0
-            if not estimate - margin > limit:  # an overflow rules nothing out
-                low, high = (estimate - margin, estimate + margin) if both < FAR else (0.0, FAR)
-                found.points[unsigned(end)], found.distances[unsigned(end)] = point, low
-                end += 1
-                size, held = admit(heap, 0, size, held, high, mass_of(point, question), question.k)
-                limit = reach(heap.keys[0], question, metric) if held >= question.k else NO_LIMIT
-        end = keep_within(found, found.starts[row], end, limit)
+        end = _list_candidates(postings, own, 1e-15 * n_terms, question, metric, sums, found, found.starts[row], heap)
         for at in range(found.starts[row], end):
             found.distances[at] = _exact(postings.by_point, found.points[at], queries, row, metric, gaps)
         choose(found, row, end, question, metric, heap)

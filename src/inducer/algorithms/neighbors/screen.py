@@ -9,7 +9,6 @@ import math
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from llvmlite import binding
 from numba import types
 
 from inducer._jit import (
@@ -17,9 +16,11 @@ from inducer._jit import (
     ConstFloats,
     ConstFloats2,
     Floats,
+    Floats2,
     Int32s,
     Int32s2,
     Ints,
+    Ints2,
     aligned,
     bundle,
     inline,
@@ -32,12 +33,13 @@ from inducer._simd import (
     bit_length,
     convert,
     every,
-    first_true,
     greatest,
     half,
     higher,
+    least,
     load,
     load_part,
+    lower,
     multiply_add,
     prefetch,
     reinterpret,
@@ -54,24 +56,20 @@ from inducer.algorithms.neighbors.found import (
     Found,
     Heap,
     Question,
-    admit,
     choose,
     has_room,
-    keep_within,
-    mass_of,
     reach,
 )
 from inducer.algorithms.neighbors.metric import FAR, PADDING, Metric
+from inducer.algorithms.registers import VECTOR_BYTES
 
-_TILE = (
-    64 if "+avx512bw" in binding.get_host_cpu_features().flatten() else 16
-)  # four rows of sums fill half the registers
+_TILE = 64 if VECTOR_BYTES == 64 else 16  # four rows of sums fill half the registers
 _BLOCK = 32  # queries that share each tile while it is in the cache
 _BALL = 32000.0  # so that no sum overflows 32 bits
 _ALL, _NONE = -2_000_000_000, 2**31 - 1  # thresholds
 _LONGEST_LOG = 4100
+_OVERRUN = _TILE + 8  # of a log: its last tile, and a vector
 _CELLS_PER_TASK = 1 << 17
-_LANES = np.arange(_TILE, dtype=np.int32)
 _Sums = Annotated[Any, Vector(types.int32, _TILE)]
 
 
@@ -86,28 +84,36 @@ class Screen(NamedTuple):
     inside: Bytes  # of the ball, by place
 
 
+_LENGTH, _BOUND = range(2)  # of a query: its rounded row's squared length, and the bound on squared distances
+_COUNT, _DUE = range(2)  # of its log: the length, or -1 where every point has to be measured; and when to prune it
+
+
 @bundle
 class Block(NamedTuple):
-    """The state of the queries that are being screened. Each has its own part of the log and of the heap."""
+    """The state of the queries that are being screened. Each has a log of the points that passed its threshold."""
 
     words: Int32s2
-    lengths: Floats  # squared
+    figures: Floats2  # [query, _LENGTH and _BOUND]
+    counts: Ints2  # [query, _COUNT and _DUE]
     thresholds: Int32s
-    bounds: Floats  # on the rounded squared distance
-    counts: Ints  # in the log, or -1 where every point has to be measured
-    sizes: Ints
-    held: Floats
     sums: Int32s
-    log: Found
-    heap: Heap
+    places: Int32s  # the logs, one after another, as are the next two
+    distances: Floats
+    masses: Floats  # 0 for a point outside the ball, whose distance is no upper bound
 
     @staticmethod
     def make(screen: Screen) -> "Block":
-        room, (counts, sizes) = _BLOCK * min(len(screen.order) + 1, _LONGEST_LOG), np.empty((2, _BLOCK), np.int64)
-        words, (lengths, bounds, held) = np.zeros((_BLOCK, len(screen.gains) // 2), np.int32), np.empty((3, _BLOCK))
-        log, heap = Found(counts, np.empty(room, np.int64), np.empty(room)), Heap(np.empty(room), np.empty(room))
-        thresholds, sums = np.empty(_BLOCK, np.int32), np.empty(4 * _TILE, np.int32)
-        return Block(words, lengths, thresholds, bounds, counts, sizes, held, sums, log, heap)
+        size = _BLOCK * (min(len(screen.order) + 1, _LONGEST_LOG) + _OVERRUN)
+        return Block(
+            np.zeros((_BLOCK, len(screen.gains) // 2), np.int32),
+            np.empty((_BLOCK, 2)),
+            np.empty((_BLOCK, 2), np.int64),
+            np.empty(_BLOCK, np.int32),
+            np.empty(4 * _TILE, np.int32),
+            np.empty(size, np.int32),
+            np.empty(size),
+            np.empty(size),
+        )
 
 
 def build_screen(points: ConstFloats2, metric: Metric, n_threads: int) -> Screen:
@@ -189,7 +195,6 @@ def _passes(sums: _Sums, threshold: int) -> int:
 def _scan(screen: Screen, block: Block, n_queries: int, room: int, question: Question, metric: Metric) -> None:
     """Log each query's candidates. A sum is query . point - |point|^2 / 2, so the larger, the nearer."""
     tiles, words, thresholds, size = screen.tiles, block.words, block.thresholds, screen.tiles.shape[1]
-    least_bound = math.sqrt(reach(0.0, question, metric)) * screen.zoom
     for tile in range(len(tiles)):
         for first in range(0, n_queries, 4):
             a = b = c = d = load(tiles, tile * size, _TILE)
@@ -210,36 +215,72 @@ def _scan(screen: Screen, block: Block, n_queries: int, room: int, question: Que
                 store(block.sums, 3 * _TILE, d)
                 while passed:
                     number = bit_length(passed) - 1
-                    _log_tile(screen, block, tile, first + number, room, question, least_bound)
+                    _log_tile(screen, block, tile, first + number, room, question, metric)
                     passed ^= 1 << number
 
 
 @inline
 def _log_tile(
-    screen: Screen, block: Block, tile: int, query: int, room: int, question: Question, least_bound: float
+    screen: Screen, block: Block, tile: int, query: int, room: int, question: Question, metric: Metric
 ) -> None:
-    """Log the points that pass a query's threshold, nearest first, and tighten it."""
+    """Log the points that pass a query's threshold."""
+    own, base, first = unsigned(query), query * (room + _OVERRUN), query % 4 * _TILE
+    passed, end = true_bits(load(block.sums, first, _TILE) >= block.thresholds[own]), base + block.counts[own, _COUNT]
+    while passed:
+        lane = bit_length(passed) - 1
+        place, at = unsigned(tile * _TILE + lane), unsigned(end)
+        block.places[at] = place
+        block.distances[at] = block.figures[own, _LENGTH] - 2.0 * block.sums[unsigned(first + lane)]
+        block.masses[at] = screen.inside[place] * (
+            question.masses[screen.order[place]] if len(question.masses) else 1.0
+        )
+        passed, end = passed ^ (1 << lane), end + 1
+    block.counts[own, _COUNT] = end - base
+    if end - base >= block.counts[own, _DUE]:
+        _prune(screen, block, query, room, question, metric)
+
+
+@subroutine
+def _prune(screen: Screen, block: Block, query: int, room: int, question: Question, metric: Metric) -> None:
+    """Tighten a query's bound and threshold by what its log holds, and drop what lies beyond them."""
     error = math.sqrt(screen.points.shape[1]) + 0.01  # the last covers float rounding, and the tolerance for ties
-    own, base, sums = unsigned(query), query * room, load(block.sums, query % 4 * _TILE, _TILE)
-    count, size, held, best = block.counts[own], block.sizes[own], block.held[own], greatest(sums)
-    while best >= block.thresholds[own]:
-        at = first_true(sums == best)
-        place, distance = unsigned(tile * _TILE + at), block.lengths[own] - 2.0 * best
-        sums = where(load(_LANES, 0, _TILE) == at, splat(np.int32(-_NONE), _TILE), sums)
-        point, best = screen.order[place], greatest(sums)
-        block.log.points[unsigned(base + count)], block.log.distances[unsigned(base + count)] = point, distance
-        count += 1
-        if screen.inside[place]:
-            size, held = admit(block.heap, base, size, held, distance, mass_of(point, question), question.k)
-            if held >= question.k:  # halving the lengths may have taken 1 from a squared distance
-                bound = max(math.sqrt(block.heap.keys[unsigned(base)] + 1) + error, least_bound) + error
-                block.bounds[own] = bound * bound
-                block.thresholds[own] = int(max((block.lengths[own] - bound * bound) / 2 - 1, _ALL))
-        if count == room:
-            count = keep_within(block.log, base, base + room, block.bounds[own]) - base
-            if 4 * count > 3 * room:
-                count, block.thresholds[own] = -1, _NONE
-    block.counts[own], block.sizes[own], block.held[own] = count, size, held
+    figures, counts, base = block.figures[query], block.counts[query], query * (room + _OVERRUN)
+    kth = _enclosing(block, base, base + counts[_COUNT], question.k)
+    # Halving the lengths may have taken 1 from a squared distance.
+    bound = max(math.sqrt(kth + 1) + error, math.sqrt(reach(0.0, question, metric)) * screen.zoom) + error
+    figures[_BOUND], end = min(figures[_BOUND], bound * bound), base
+    for at in range(base, base + counts[_COUNT]):
+        source, target = unsigned(at), unsigned(end)
+        end += block.distances[source] <= figures[_BOUND]
+        block.places[target], block.distances[target] = block.places[source], block.distances[source]
+        block.masses[target] = block.masses[source]
+    counts[_COUNT], counts[_DUE] = end - base, min(3 * (end - base) // 2 + 4, room)
+    block.thresholds[query] = int(max((figures[_LENGTH] - figures[_BOUND]) / 2 - 1, _ALL))
+    if 4 * (end - base) > 3 * room:
+        counts[_COUNT], block.thresholds[query] = -1, _NONE
+
+
+@inline
+def _enclosing(block: Block, begin: int, end: int, k: float) -> float:
+    """A distance within which a log's masses reach k and little more, by bisection. NO_LIMIT if they never do."""
+    store(block.distances, end, splat(block.distances[begin], 8))
+    store(block.masses, end, splat(0.0, 8))
+    lows, highs, masses = splat(np.inf, 8), splat(0.0, 8), splat(0.0, 8)
+    for at in range(begin, end, 8):
+        distances = load(block.distances, at, 8)
+        lows, highs, masses = lower(lows, distances), higher(highs, distances), masses + load(block.masses, at, 8)
+    low, high, held = least(lows), greatest(highs), total(masses)
+    while held > 1.1 * k and high - low > 1:
+        middle, masses = (low + high) / 2, splat(0.0, 8)
+        for at in range(begin, end, 8):
+            masses = masses + where(load(block.distances, at, 8) <= middle, load(block.masses, at, 8), splat(0.0, 8))
+        inside = total(masses)
+        low, high, held = (
+            where(inside < k, middle, low),
+            where(inside < k, high, middle),
+            where(inside < k, held, inside),
+        )
+    return high if held >= k else NO_LIMIT
 
 
 @inline
@@ -252,34 +293,41 @@ def _exact(points: ConstFloats2, point: int, queries: ConstFloats2, row: int, me
     return min(total(squares), FAR)
 
 
+@inline
+def _start_block(screen: Screen, queries: ConstFloats2, k: float, room: int, block: Block) -> int:
+    """Round the first queries and empty their logs. Returns how many of them to scan."""
+    n_screened = 0
+    for at in range(_BLOCK):
+        block.counts[at, _COUNT], block.thresholds[at] = -1, _NONE
+        if at < len(queries) and 2 * k < room:
+            block.figures[at, _LENGTH], inside = _round(queries, at, screen, block.words, at)
+            if inside:
+                block.counts[at, _COUNT], block.counts[at, _DUE] = 0, min(int(2 * k) + 4, room)
+                block.thresholds[at], block.figures[at, _BOUND], n_screened = _ALL, NO_LIMIT, at + 1
+    return n_screened
+
+
 @kernel
 def search_screen(
     screen: Screen, queries: ConstFloats2, question: Question, metric: Metric, found: Found, heap: Heap, block: Block
 ) -> int:
     """Fills `found` for the first few queries, and returns how many."""
     n_points, work = len(screen.order), 0
-    room = int(min(len(block.heap.keys) // _BLOCK, 4 * question.k + 500))
+    room = int(min(len(block.places) // _BLOCK - _OVERRUN, 4 * question.k + 500))
     for row in range(len(queries)):
         query = row % _BLOCK
         if not has_room(found, row, n_points) or work > (4 * BUDGET if query else BUDGET):
             return row
         if not query:
-            n_screened = 0
-            for at in range(_BLOCK):
-                block.counts[at], block.thresholds[at] = -1, _NONE
-                if row + at < len(queries) and 2 * question.k < room:
-                    block.lengths[at], inside = _round(queries, row + at, screen, block.words, at)
-                    if inside:
-                        block.counts[at], block.thresholds[at], block.bounds[at] = 0, _ALL, NO_LIMIT
-                        block.sizes[at], block.held[at], n_screened = 0, 0.0, at + 1
+            n_screened = _start_block(screen, queries[row:], question.k, room, block)
             _scan(screen, block, n_screened, room, question, metric)
             work += n_screened * screen.points.size // 16
-        base, begin, logged = query * room, found.starts[row], block.counts[query] >= 0
-        count = (
-            keep_within(block.log, base, base + block.counts[query], block.bounds[query]) - base if logged else n_points
-        )
+        if block.counts[query, _COUNT] > 0:
+            _prune(screen, block, query, room, question, metric)
+        base, begin, logged = query * (room + _OVERRUN), found.starts[row], block.counts[query, _COUNT] >= 0
+        count = block.counts[query, _COUNT] if logged else n_points
         for at in range(count):
-            point = block.log.points[unsigned(base + at)] if logged else at
+            point = screen.order[unsigned(block.places[unsigned(base + at)])] if logged else at
             found.points[unsigned(begin + at)] = point
             found.distances[unsigned(begin + at)] = _exact(screen.points, point, queries, row, metric)
         choose(found, row, begin + count, question, metric, heap)

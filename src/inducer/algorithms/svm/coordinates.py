@@ -6,12 +6,13 @@ multipliers, with the intercept as the multiplier.
 
 import numpy as np
 
-from inducer._jit import ConstFloats, ConstInt32s, Floats, Ints, kernel, unsigned
+from inducer._jit import ConstFloats, Floats, Ints, kernel
 from inducer._simd import prefetch
 from inducer._threads import checkpoint
 from inducer.algorithms.chance import draw_below
+from inducer.algorithms.compressed import Compressed, add_line, dot_line
 from inducer.algorithms.svm.kernels import Points, squared_norms
-from inducer.algorithms.svm.problem import Limits, Problem, Solution
+from inducer.algorithms.svm.problem import Limits, Problem, Solution, slopes_at
 
 _MOST_PASSES = 300  # over all rows, or as many visits to fewer
 _MOST_ROUNDS = 5000
@@ -20,7 +21,7 @@ _PENALTY = 0.05  # on sum(beta), as a share of the rows' mean square
 
 def descend(X: Points, problem: Problem, limits: Limits, start: Solution | None) -> Solution:
     """Gives up, without converging, where Newton's method would be quicker."""
-    n_rows, squares = X.shape[0], squared_norms(X)
+    rows, n_rows, squares = Compressed.of(X), X.shape[0], squared_norms(X)
     beta, b = (start.beta.copy(), start.intercept) if start else (np.zeros(n_rows), 0.0)
     w, active, penalty = beta @ X, np.arange(n_rows), _PENALTY * (float(squares.mean()) or 1.0)
     n_active, worst, goal, n_visits, n_rounds, converged = n_rows, np.inf, 0.1, 0, 0, False
@@ -28,27 +29,20 @@ def descend(X: Points, problem: Problem, limits: Limits, start: Solution | None)
     while not converged and n_visits < _MOST_PASSES * n_rows and n_rounds < most:
         checkpoint()
         n_visits, n_rounds, slack = n_visits + n_active, n_rounds + 1, worst if limits.shrinking else np.inf
-        rows = X.data, X.indices, X.indptr, squares
-        n_active, worst = _visit(*rows, *problem, beta, w, b, penalty, active[:n_active], slack, n_rounds)
+        n_active, worst = _visit(rows, squares, problem, beta, w, b, penalty, active[:n_active], slack, n_rounds)
         imbalance = penalty * float(beta.sum())
         b += imbalance
         if max(worst, 100 * abs(imbalance)) <= max(goal, 0.4 * limits.tol):
-            rise, fall = problem.slopes(beta, problem.targets - X @ w)
-            converged = bool(max(rise.max() - fall.min(), 250 * abs(imbalance)) <= limits.tol)
+            converged = bool(max(problem.slopes(beta, problem.targets - X @ w).gap, 250 * abs(imbalance)) <= limits.tol)
             n_active, worst, goal, n_visits = n_rows, np.inf, goal / 10, n_visits + n_rows
     return Solution(beta, problem.targets - X @ w, b, n_rounds, converged, w)
 
 
 @kernel
 def _visit(
-    values: ConstFloats,
-    columns: ConstInt32s,
-    starts: ConstInt32s,
+    rows: Compressed,
     squares: ConstFloats,
-    targets: ConstFloats,
-    low: ConstFloats,
-    high: ConstFloats,
-    epsilon: float,
+    problem: Problem,
     beta: Floats,
     w: Floats,
     b: float,
@@ -67,25 +61,22 @@ def _visit(
     for at in range(1, len(active)):
         other = draw_below(seed, at, at + 1)
         active[at], active[other] = active[other], active[at]
-    n_kept, worst = 0, 0.0
+    n_kept, worst, epsilon = 0, 0.0, problem.epsilon
     for at in range(len(active)):
-        row, coming = active[at], starts[active[min(at + 2, len(active) - 1)]]
-        prefetch(values, coming)
-        prefetch(columns, coming)
-        residual = targets[row] - b
-        for entry in range(starts[row], starts[row + 1]):
-            residual -= values[unsigned(entry)] * w[unsigned(columns[unsigned(entry)])]
-        rise = residual + (epsilon if beta[row] < 0 else -epsilon) if beta[row] < high[row] else -np.inf
-        fall = residual + (-epsilon if beta[row] > 0 else epsilon) if beta[row] > low[row] else np.inf
+        row, coming = active[at], rows.starts[active[min(at + 2, len(active) - 1)]]
+        prefetch(rows.values, coming)
+        prefetch(rows.indices, coming)
+        residual = problem.targets[row] - b - dot_line(rows, row, w)
+        rise, fall = slopes_at(problem, row, beta[row], residual)
         violation = max(rise, -fall)
         if violation >= -slack:
             active[at], active[n_kept], n_kept = active[n_kept], row, n_kept + 1
         if violation > 0:
             curvature, worst = squares[row] + penalty, max(worst, violation)
-            wanted = beta[row] * curvature + residual
-            wanted = min(max((wanted - min(max(wanted, -epsilon), epsilon)) / curvature, low[row]), high[row])
+            pull = beta[row] * curvature + residual
+            shrunk = pull - min(max(pull, -epsilon), epsilon)
+            wanted = min(max(shrunk / curvature, problem.low[row]), problem.high[row])
             change, beta[row] = wanted - beta[row], wanted
             b += penalty * change
-            for entry in range(starts[row], starts[row + 1]):
-                w[unsigned(columns[unsigned(entry)])] += change * values[unsigned(entry)]
+            add_line(rows, row, change, w)
     return n_kept, worst

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from inducer._jit import Floats, Ints, aligned
+from inducer._jit import Floats, Ints, Singles2, aligned
 from inducer._threads import checkpoint
 from inducer.algorithms.svm.gram import KernelRows
-from inducer.algorithms.svm.problem import Limits, Problem, Solution
-from inducer.algorithms.svm.smo import take_steps
+from inducer.algorithms.svm.problem import Limits, Problem, Slopes, Solution
+from inducer.algorithms.svm.smo import improve
 from inducer.algorithms.svm.tiles import padded
 from inducer.errors import InputError
 
@@ -29,7 +29,7 @@ class _Part:
     def take(self, rows: Ints) -> "_Part":
         return _Part(self.places[rows], self.problem.take(rows), self.beta[rows], self.residuals[rows])
 
-    def slopes(self) -> tuple[Floats, Floats]:
+    def slopes(self) -> Slopes:
         return self.problem.slopes(self.beta, self.residuals)
 
 
@@ -41,7 +41,7 @@ class DualSolver:
         self._size = _LARGE_WORKING_SET if rows.gram.is_cheap and len(rows.members) > _LARGE_PROBLEM else _WORKING_SET
         size = padded(min(len(rows.members), self._size))
         self._buffer, self._largest = aligned(size + 3, size, np.float32).ravel(), 0.0
-        self._steps_left = 0
+        self._steps_left, self._held = 0, np.empty(0, np.int64)  # the places whose block is in the buffer
 
     def solve(self, places: Ints, problem: Problem, start: tuple[Floats, Floats] | None) -> Solution:
         """`start` is a feasible beta and its residuals."""
@@ -53,34 +53,41 @@ class DualSolver:
             converged = self._check(part)
             if converged or self._steps_left <= 0:
                 break
-        rise, fall = part.slopes()
-        free = problem.is_free(part.beta)
-        intercept = rise[free].mean() if free.any() else (rise.max() + fall.min()) / 2
+        (rise, _, top, bottom), free = part.slopes(), problem.is_free(part.beta)
+        n_free = np.count_nonzero(free)
+        intercept = rise[free].sum() / n_free if n_free else (top + bottom) / 2
         return Solution(part.beta, part.residuals, float(intercept), most - max(0, self._steps_left), converged)
 
     def _descend(self, part: _Part, tol: float) -> None:
-        columns, chosen = self._rows.columns(part.places), np.empty(0, np.int64)
-        while self._steps_left > 0:
+        if len(part.places) <= self._size:
+            self._descend_whole(part, tol)
+        else:
+            self._descend_by_sets(part, tol)
+
+    def _descend_whole(self, part: _Part, tol: float) -> None:
+        while self._steps_left > 0 and (slopes := part.slopes()).gap > tol:
             checkpoint()
-            rise, fall = part.slopes()
-            top, bottom = rise.max(), fall.min()
-            if not top - bottom > tol:
-                return
-            if len(rise) <= self._size:
-                chosen, goal = np.arange(len(rise)), _WHOLE
-            else:
-                active = (rise >= bottom) | (fall <= top)
-                if self._limits.shrinking and 2 * np.count_nonzero(active) < len(active):
-                    self._descend_among(part, active, max(tol, _SHRUNK * (top - bottom)))
-                    continue
-                free = chosen[part.problem.take(chosen).is_free(part.beta[chosen])]
-                chosen, goal = _working_set(rise, fall, free, self._size), _INNER
-            beta = self._optimise(part.take(chosen), top, bottom, max(goal, 0.99 * tol / (top - bottom)))
-            changes = beta - part.beta[chosen]
-            if not len(changed := np.flatnonzero(changes)):
+            before = self._improve(part, slopes, max(_WHOLE, 0.99 * tol / slopes.gap))
+            if not np.count_nonzero(part.beta != before):
                 return  # the steps are below the rounding of beta
-            part.beta[chosen] = beta
-            part.residuals -= self._rows.combine(part.places[chosen[changed]], changes[changed], columns)
+
+    def _descend_by_sets(self, part: _Part, tol: float) -> None:
+        columns, chosen = self._rows.columns(part.places), np.empty(0, np.int64)
+        while self._steps_left > 0 and (slopes := part.slopes()).gap > tol:
+            checkpoint()
+            active = (slopes.rise >= slopes.bottom) | (slopes.fall <= slopes.top)
+            if self._limits.shrinking and 2 * np.count_nonzero(active) < len(active):
+                self._descend_among(part, active, max(tol, _SHRUNK * slopes.gap))
+                continue
+            free = chosen[part.problem.take(chosen).is_free(part.beta[chosen])]
+            chosen = _working_set(slopes.rise, slopes.fall, free, self._size)
+            inner = part.take(chosen)
+            before = self._improve(inner, slopes, max(_INNER, 0.99 * tol / slopes.gap))
+            changes = inner.beta - before
+            if not len(changed := np.flatnonzero(changes)):
+                return  # as above
+            part.beta[chosen] = inner.beta
+            part.residuals -= self._rows.combine(inner.places[changed], changes[changed], columns)
 
     def _descend_among(self, part: _Part, active: np.ndarray, tol: float) -> None:
         """Shrinking: the rows that no step would now touch hear only of the net changes."""
@@ -95,33 +102,35 @@ class DualSolver:
         else:
             self._steps_left = 0  # as above, nothing can move
 
-    def _optimise(self, part: _Part, top: float, bottom: float, goal: float) -> Floats:
-        """A better beta for a working set. Slopes become shares of the present gap, which float32 can hold."""
-        count, width, gap = len(part.beta), padded(len(part.beta)), top - bottom
-        memory = self._buffer[: (count + 3) * width].reshape(-1, width)
+    def _improve(self, part: _Part, slopes: Slopes, goal: float) -> Floats:
+        """Close the gap among a working set to the share `goal`. Returns its beta as it was."""
+        (work, block), before = self._block_of(part.places), np.empty(len(part.beta))
+        most = min(self._steps_left, _STEPS_PER_CALL if goal < _INNER else 20 * len(before))
+        state = part.problem, part.beta, part.residuals
+        self._steps_left -= improve(block, *state, slopes.bottom, slopes.gap, goal, most, work, before)
+        return before
+
+    def _block_of(self, places: Ints) -> tuple[Singles2, Singles2]:
+        """Scratch, and the kernel's values among these places. A small problem keeps them from one C to the next."""
+        width = padded(len(places))
+        memory = self._buffer[: (len(places) + 3) * width].reshape(-1, width)
         work, block = memory[:3], memory[3:]
-        self._rows.fill_block(part.places, block)
-        work[:, count:] = [[-np.inf], [np.inf], [0]]
-        work[:2, :count], work[2, :count] = (np.array(part.slopes()) - bottom) / gap, block.diagonal()
-        largest = float(np.abs(work[2]).max())
-        if not largest < 1e37:
-            raise InputError(
-                "The kernel's values are too large to work with. Use scale=True, or lower gamma or degree."
-            )
-        self._largest = max(self._largest, largest)
-        most = min(self._steps_left, _STEPS_PER_CALL if goal < _INNER else 20 * count)
-        _, low, high, epsilon = part.problem
-        flat = max(1e-9 * largest, 1e-30)
-        self._steps_left -= take_steps(block, work, part.beta, low, high, gap, epsilon / gap, flat, goal, most)
-        return part.beta
+        if places is not self._held:
+            self._rows.fill_block(places, block)
+            largest = float(np.abs(block.diagonal()).max())
+            if not largest < 1e37:
+                raise InputError(
+                    "The kernel's values are too large to work with. Use scale=True, or lower gamma or degree."
+                )
+            self._largest, self._held = max(self._largest, largest), places
+        return work, block
 
     def _check(self, part: _Part) -> bool:
         """Whether the conditions hold in float64. It corrects the residuals that float32 could have misjudged.
 
         A sample of them comes first, and settles the matter if its errors are far too small to close the distance.
         """
-        rise, fall = part.slopes()
-        top, bottom, tol = rise.max(), fall.min(), self._limits.tol
+        (rise, fall, top, bottom), tol = part.slopes(), self._limits.tol
         doubt = 2 * self._rows.gram.rounding * self._largest * np.abs(part.beta).sum()
         if top - bottom + doubt <= tol:
             return True
@@ -129,8 +138,7 @@ class DualSolver:
         if len(near) > 2 * _SAMPLE and top - bottom + 8 * self._correct(part, near[:: len(near) // _SAMPLE]) <= tol:
             return True
         self._correct(part, near)
-        rise, fall = part.slopes()
-        return bool(rise.max() - fall.min() <= tol)
+        return part.slopes().gap <= tol
 
     def _correct(self, part: _Part, rows: Ints) -> float:
         """Compute some residuals afresh, and return the largest error."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from inducer._jit import Floats2, Ints, Ints2, aligned
-from inducer._threads import checkpoint, parallel_map, thread_count
+from inducer._threads import parallel_map, thread_count
 from inducer.algorithms.svm.kernels import Points, SVMKernel
 from inducer.algorithms.svm.tiles import DOUBLE_LANES, add_expansions, new_scratch, panels_of, panels_per_strip
 
@@ -49,7 +49,6 @@ class Expansion:
             return out
 
         def add(start: int, _: int) -> None:
-            checkpoint()
             self._add(points[start : start + step], out[start : start + step])
 
         parallel_map(add, range(0, len(out), step), thread_count(n_jobs))
@@ -60,6 +59,9 @@ class Expansion:
             return
         values = self._against(points)
         with np.errstate(over="ignore", invalid="ignore"):
+            if self._n_pairs == 1:
+                out += values @ self._coefficients.T
+                return
             for start, end, numbers in zip([0, *self._ends], self._ends, self._numbers, strict=False):
                 out[:, numbers] += values[:, start:end] @ self._coefficients[:, start:end].T
 
@@ -67,7 +69,7 @@ class Expansion:
 class _DenseExpansion(Expansion):
     def __init__(self, kernel: SVMKernel, vectors: Floats2, counts: Ints, coefficients: Floats2) -> None:
         numbers, width = pair_numbers(len(counts)), vectors.shape[1]
-        panels, factors, strips, first, step = [], [], [], 0, panels_per_strip(width)
+        panels, factors, strips, first, step = [], [], [], 0, -(-panels_per_strip(width) // 4) * 4
         for end, count, outputs in zip(np.cumsum(counts).tolist(), counts.tolist(), numbers.tolist(), strict=True):
             panels.append(panels_of(vectors[end - count : end], DOUBLE_LANES))
             factors += [coefficients[:, end - count : end], np.zeros((len(outputs), -count % DOUBLE_LANES))]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from inducer._jit import ConstInts, ConstSingles2, Floats, Floats2, Ints, Singles2, aligned, kernel, unsigned
-from inducer._threads import checkpoint, parallel_map
+from inducer._threads import parallel_map
 from inducer.algorithms.svm.expansion import expansion_of
 from inducer.algorithms.svm.kernels import Points, SVMKernel, squared_norms
 from inducer.algorithms.svm.tiles import (
@@ -25,6 +25,7 @@ _WIDEST_UNCACHED = 40  # up to here, computing a value takes no longer than stor
 _FURTHEST = 1e3  # from the centre in widths of the kernel, beyond which float32 would blur the rows
 _PRODUCTS_PER_TASK = 1 << 24
 _VALUES_PER_TASK = 1 << 18
+_FEW_VALUES = 1 << 16  # are computed sooner than their rows could be laid out in panels
 _NO_WEIGHTS, _NO_SLOTS = np.empty(0), np.empty(0, np.int64)
 
 
@@ -42,6 +43,8 @@ class Gram:
 
     def sums(self, rows: Ints, columns: Ints, weights: Floats, n_threads: int) -> Floats:
         """values(rows, columns) @ weights"""
+        if len(rows) * len(columns) <= _FEW_VALUES:
+            return self.values(rows, columns) @ weights
         left = self.points[rows]
 
         def sum_part(part: slice) -> Floats:
@@ -87,17 +90,8 @@ class DenseGram(Gram):
 
     def fill(self, rows: Ints, prepared: Any, out: Singles2, slots: Ints, n_threads: int) -> None:
         def fill_part(part: slice) -> None:
-            fill_rows(
-                self._formula,
-                self._singles,
-                rows[part],
-                prepared,
-                self._step,
-                out,
-                slots[part],
-                _NO_WEIGHTS,
-                _NO_WEIGHTS,
-            )
+            unweighted = _NO_WEIGHTS, _NO_WEIGHTS
+            fill_rows(self._formula, self._singles, rows[part], prepared, self._step, out, slots[part], *unweighted)
 
         _in_parts(fill_part, len(rows), 4 * max(8, _PRODUCTS_PER_TASK // (4 * out.shape[1] * self._cost)), n_threads)
 
@@ -200,11 +194,7 @@ class KernelRows:
 
 
 def _in_parts(task: Callable[[slice], Any], count: int, step: int, n_threads: int) -> list[Any]:
-    def run(start: int, _: int) -> Any:
-        checkpoint()
-        return task(slice(start, start + step))
-
-    return parallel_map(run, range(0, count, step), n_threads)
+    return parallel_map(lambda start, _: task(slice(start, start + step)), range(0, count, step), n_threads)
 
 
 @kernel

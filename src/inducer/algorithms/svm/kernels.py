@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from numba import from_dtype
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from inducer._jit import ConstFloats, ConstInt32s, Floats, Floats2, kernel, unsigned
+from inducer._jit import ConstFloats, Floats, Floats2, inline, kernel
 from inducer._records import record
+from inducer._simd import Vector, higher, load, splat, store
+from inducer.algorithms.compressed import Compressed, add_column, by_column
+from inducer.algorithms.exponential import exp
 from inducer.errors import InputError
 
 KINDS = ("linear", "poly", "rbf", "sigmoid", "precomputed", "function")
@@ -18,6 +22,7 @@ Points = Any  # [rows, columns] of float64: a C array, or CSR with 32-bit indice
 KernelMatrix = Callable[[Points, Points], Floats2]
 
 _LARGEST_EXPANDED = 1e3  # of gamma |x|^2, beyond which |x|^2 + |z|^2 - 2 x.z would lose too many digits
+_NO_SQUARES = np.empty(0)
 
 
 @record
@@ -45,19 +50,24 @@ class SVMKernel:
 
     def against(self, right: Points) -> Callable[[Points], Floats2]:
         """The same with the right side fixed, and prepared once."""
-        columns = right.T.tocsr() if sparse.issparse(right) else right.T
-        if self.kind != "rbf":
-            return lambda left: self._of_products(_products(left, columns))
-        squares = squared_norms(right)
-        if not sparse.issparse(right) and self.gamma * squares.max(initial=0) > _LARGEST_EXPANDED:
-            return lambda left: self._of_distances(cdist(left, right, "sqeuclidean"))
+        is_dense, formula, n_right = isinstance(right, np.ndarray), self.formula, right.shape[0]
+        columns = right.T if is_dense else by_column(right)
+        squares = squared_norms(right) if self.kind == "rbf" else _NO_SQUARES
+        is_far = is_dense and self.gamma * squares.max(initial=0) > _LARGEST_EXPANDED
 
         def values(left: Points) -> Floats2:
-            distances = _products(left, columns)
-            distances *= -2
-            distances += squares
-            distances += squared_norms(left)[:, None]
-            return self._of_distances(distances)
+            flat = np.zeros(left.shape[0] * n_right + 8)
+            out, own = flat[:-8].reshape(left.shape[0], n_right), np.empty(left.shape[0])
+            if is_far:
+                cdist(left, right, "sqeuclidean", out=out)
+            elif is_dense:
+                np.matmul(left, columns, out=out)
+                own = squared_norms(left)
+            else:
+                _add_products(Compressed.of(left), columns, out, own)
+            if self.kind != "linear":
+                _finish(formula, own, _NO_SQUARES if is_far else squares, flat)
+            return out
 
         return values
 
@@ -65,19 +75,6 @@ class SVMKernel:
         numbers = type(self.gamma) is type(self.coef0) is float and np.isfinite([self.gamma, self.coef0]).all()
         whole = type(self.degree) is int and 0 <= self.degree < 2**31
         return bool(numbers and whole and self.gamma >= 0 and self.kind in KINDS)
-
-    def _of_products(self, values: Floats2) -> Floats2:
-        if self.kind == "linear":
-            return values
-        with np.errstate(over="ignore"):
-            values *= self.gamma
-            values += self.coef0
-            return np.tanh(values, out=values) if self.kind == "sigmoid" else _power(values, self.degree)
-
-    def _of_distances(self, squares: Floats2) -> Floats2:
-        with np.errstate(over="ignore"):
-            squares *= -self.gamma
-        return np.exp(np.clip(squares, -50, 0, out=squares), out=squares)
 
 
 def checked(function: Callable[[Any, Any], Any]) -> KernelMatrix:
@@ -99,41 +96,50 @@ def checked(function: Callable[[Any, Any], Any]) -> KernelMatrix:
 
 
 def squared_norms(points: Points) -> Floats:
-    if not sparse.issparse(points):
+    if isinstance(points, np.ndarray):
         return np.einsum("ij,ij->i", points, points)
     return sparse.csr_array((points.data**2, points.indices, points.indptr), points.shape).sum(axis=1)
 
 
-def _power(values: Floats2, degree: int) -> Floats2:
-    """By squaring, since NumPy's power of a negative number is fifty times slower."""
-    if degree < 2:
-        return values if degree else np.ones_like(values)
-    even = _power(values * values, degree // 2)
-    return even * values if degree % 2 else even
+def formula_of(dtype: Any, lanes: int, exp: Any) -> Any:
+    """`apply_formula` for vectors of this type, given their exponential."""
+
+    @inline
+    def apply_formula(formula: ConstFloats, sums: Annotated[Any, Vector(from_dtype(np.dtype(dtype)), lanes)]) -> Any:
+        """The kernel's values from dot products, or for RBF from squared distances."""
+        kind, gamma, coef0, power = formula[0], dtype(formula[1]), dtype(formula[2]), int(formula[3])
+        if kind == RBF:  # the floor keeps later products from being subnormal, which is slow
+            return exp(higher(sums * -gamma, splat(dtype(-50), lanes)))
+        if kind == SIGMOID:
+            grown = exp((sums * gamma + coef0) * 2)
+            return (grown - 1) / (grown + 1)
+        value, factor = splat(dtype(1), lanes), sums * gamma + coef0
+        while power:
+            value, factor, power = value * factor if power & 1 else value, factor * factor, power >> 1
+        return value
+
+    return apply_formula
 
 
-def _products(left: Points, columns: Any) -> Floats2:
-    if not sparse.issparse(columns):
-        return left @ columns
-    out = np.zeros((left.shape[0], columns.shape[1]))
-    _add_products(left.data, left.indices, left.indptr, columns.data, columns.indices, columns.indptr, out)
-    return out
+_apply_formula = formula_of(np.float64, 8, exp)
 
 
 @kernel
-def _add_products(
-    values: ConstFloats,
-    columns: ConstInt32s,
-    starts: ConstInt32s,
-    right_values: ConstFloats,
-    right_columns: ConstInt32s,
-    right_starts: ConstInt32s,
-    out: Floats2,
-) -> None:
-    """out += left @ right, for two CSR matrices."""
+def _add_products(left: Compressed, right_columns: Compressed, out: Floats2, squares: Floats) -> None:
+    """out += left @ right.T, and squares[row] = the left row's squared length."""
     for row in range(len(out)):
-        line = out[row]
-        for entry in range(starts[row], starts[row + 1]):
-            value, column = values[entry], columns[entry]
-            for other in range(right_starts[column], right_starts[column + 1]):
-                line[unsigned(right_columns[unsigned(other)])] += value * right_values[unsigned(other)]
+        squares[row] = 0.0
+        for entry in range(left.starts[row], left.starts[row + 1]):
+            squares[row] += left.values[entry] * left.values[entry]
+            add_column(right_columns, left.indices[entry], left.values[entry], out[row])
+
+
+@kernel
+def _finish(formula: ConstFloats, left_squares: ConstFloats, right_squares: ConstFloats, flat: Floats) -> None:
+    """Turn flat[left rows * right rows + 8] into the kernel's values. With right squares, products become distances."""
+    for row in range(len(left_squares)):
+        line, own = flat[row * len(right_squares) :], left_squares[row]
+        for at in range(len(right_squares)):
+            line[at] = max(right_squares[at] - 2 * line[at] + own, 0.0)
+    for at in range(0, len(flat) - 8, 8):
+        store(flat, at, _apply_formula(formula, load(flat, at, 8)))

@@ -14,6 +14,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from inducer._jit import ConstFloats, Floats, Ints, kernel
 from inducer._threads import checkpoint
+from inducer.algorithms.compressed import as_array
 from inducer.algorithms.svm.coordinates import descend
 from inducer.algorithms.svm.kernels import Points, squared_norms
 from inducer.algorithms.svm.problem import Limits, Problem, Solution
@@ -122,10 +123,10 @@ def _by_factoring(rows: Points, mean: Floats, ridge: float, target: Floats) -> F
     """(ridge + A' A)^-1 target for A = rows - mean, through whichever of A' A and A A' is smaller."""
     count, width = rows.shape
     if width <= max(count, 100):
-        return _solve_ridged(_dense(rows.T @ rows), count * np.outer(mean, mean), ridge, target)
+        return _solve_ridged(as_array(rows.T @ rows), count * np.outer(mean, mean), ridge, target)
     overlap = rows @ mean
     shared = overlap + overlap[:, None] - mean @ mean
-    factors = _solve_ridged(_dense(rows @ rows.T), shared, ridge, rows @ target - mean @ target)
+    factors = _solve_ridged(as_array(rows @ rows.T), shared, ridge, rows @ target - mean @ target)
     return (target - factors @ rows + factors.sum() * mean) / ridge
 
 
@@ -150,10 +151,6 @@ def _by_conjugate_gradients(rows: Points, mean: Floats, ridge: float, target: Fl
     # Only columns far larger than most are rescaled, since the rest converge faster as they are.
     scaling = sparse.diags_array(1 / (ridge + np.maximum(variation, 10 * np.quantile(variation, 0.9))))
     return cg(LinearOperator(shape, times, dtype=np.float64), target, rtol=0.01, maxiter=500, M=scaling)[0]
-
-
-def _dense(matrix: Points) -> Floats:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 @kernel

@@ -2,31 +2,56 @@
 
 import numpy as np
 
-from inducer._jit import ConstFloats, ConstSingles2, Floats, Singles2, kernel
+from inducer._jit import ConstSingles2, Floats, Singles2, inline, kernel
 from inducer._simd import first_true, greatest, higher, lane, least, load, lower, multiply_add, splat, store, where
+from inducer.algorithms.svm.problem import Problem, slopes_at
 from inducer.algorithms.svm.tiles import LANES
 
 _LANDING = 1 - 1e-12  # a step this near to a bound reaches it, so that rounding leaves no false support vector
 
 
 @kernel
-def take_steps(
+def improve(
     K: ConstSingles2,
-    work: Singles2,
+    problem: Problem,
     beta: Floats,
-    low: ConstFloats,
-    high: ConstFloats,
-    unit: float,
-    epsilon: float,
-    flat: float,
-    tol: float,
+    residuals: Floats,
+    bottom: float,
+    gap: float,
+    goal: float,
     most: int,
+    work: Singles2,
+    before: Floats,
 ) -> int:
-    """Raise one beta and lower another, until no rise exceeds a fall by `tol`. Returns the number of steps.
+    """Update beta and the residuals until the gap is the share `goal` of what it was. Returns the number of steps.
 
-    K is [rows, padded rows]. work[3, padded rows] holds rise, fall and K's diagonal; the first two are updated. They,
-    `epsilon` and `tol` are in multiples of `unit`. A curvature under `flat` counts as that.
+    K is [rows, padded rows]. work[3, padded rows] and before[rows] are scratch.
     """
+    largest = 0.0
+    for row in range(len(beta)):  # as shares of the gap, which float32 can hold
+        rise, fall = slopes_at(problem, row, beta[row], residuals[row])
+        work[0, row], work[1, row], work[2, row] = (rise - bottom) / gap, (fall - bottom) / gap, K[row, row]
+        before[row], largest = beta[row], max(largest, abs(K[row, row]))
+    for row in range(len(beta), work.shape[1]):
+        work[0, row], work[1, row], work[2, row] = -np.inf, np.inf, 0.0
+    n_steps = _take_steps(K, work, beta, problem, gap, max(1e-9 * largest, 1e-30), goal, most)
+    for row in range(len(beta)):
+        change, line = beta[row] - before[row], K[row]
+        for other in range(len(beta) if change else 0):
+            residuals[other] -= change * line[other]
+    return n_steps
+
+
+@inline
+def _take_steps(
+    K: ConstSingles2, work: Singles2, beta: Floats, problem: Problem, unit: float, flat: float, tol: float, most: int
+) -> int:
+    """Raise one beta and lower another, until no rise exceeds a fall by `tol`.
+
+    `work` holds rise, fall and K's diagonal; the first two are updated. They and `tol` are in multiples of `unit`.
+    A curvature under `flat` counts as that.
+    """
+    low, high, epsilon = problem.low, problem.high, problem.epsilon / unit
     rise, fall, diagonal = work[0], work[1], work[2]
     zeros, floor = splat(np.float32(0), LANES), splat(np.float32(flat), LANES)
     raised, lowered, moved = K[0], K[0], zeros

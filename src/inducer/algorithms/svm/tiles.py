@@ -7,7 +7,6 @@ digits far from the origin. Training works in float32 and prediction in float64.
 from typing import Annotated, Any
 
 import numpy as np
-from llvmlite import binding
 from numba import types
 from numpy.typing import NDArray
 
@@ -25,13 +24,15 @@ from inducer._jit import (
     inline,
     kernel,
     subroutine,
+    unsigned,
 )
-from inducer._simd import convert, higher, load, multiply_add, splat, store, total
+from inducer._simd import convert, load, multiply_add, splat, store, total
 from inducer.algorithms.exponential import exp_of_width, exp_single_of_width
-from inducer.algorithms.svm.kernels import POLY, RBF
+from inducer.algorithms.registers import VECTOR_BYTES
+from inducer.algorithms.svm.kernels import RBF, formula_of
 
 # Two registers to a vector, so that eight sums are under way at once.
-LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+LANES = 2 * VECTOR_BYTES // 4
 DOUBLE_LANES = LANES // 2
 _STRIP = 512  # the most columns of kernel values that are held at once
 _STRIP_BYTES = 1 << 15  # of panels, which should stay in the fastest cache
@@ -64,6 +65,8 @@ def panels_per_strip(width: int) -> int:
 
 
 def _strip_of(dtype: Any, lanes: int, exp: Any) -> Any:
+    apply_formula = formula_of(dtype, lanes, exp)
+
     @subroutine
     def strip(
         formula: ConstFloats,
@@ -75,20 +78,15 @@ def _strip_of(dtype: Any, lanes: int, exp: Any) -> Any:
     ) -> None:
         """out.flat[starts[r] + c] = K(points[rows[r]], the panels' row c)"""
         one, two, three, four = points[rows[0]], points[rows[1]], points[rows[2]], points[rows[3]]
-        kind, gamma, coef0, degree = formula[0], dtype(formula[1]), dtype(formula[2]), int(formula[3])
         zeros = splat(dtype(0), lanes)
         for panel in range(len(panels)):
             a, b, c, d, cells = zeros, zeros, zeros, zeros, panels[panel]
-            if kind == RBF:
+            if formula[0] == RBF:
                 for column in range(len(one)):
                     z = load(cells, column * lanes, lanes)
                     p, q, r, s = z - one[column], z - two[column], z - three[column], z - four[column]
-                    a, b, c, d = (
-                        multiply_add(p, p, a),
-                        multiply_add(q, q, b),
-                        multiply_add(r, r, c),
-                        multiply_add(s, s, d),
-                    )
+                    a, b = multiply_add(p, p, a), multiply_add(q, q, b)
+                    c, d = multiply_add(r, r, c), multiply_add(s, s, d)
             else:
                 for column in range(len(one)):
                     z = load(cells, column * lanes, lanes)
@@ -103,23 +101,36 @@ def _strip_of(dtype: Any, lanes: int, exp: Any) -> Any:
             if row and starts[row] == starts[row - 1]:
                 break
             for at in range(starts[row], starts[row] + len(panels) * lanes, lanes):
-                sums = load(out, at, lanes)
-                if kind == RBF:  # the floor keeps later products from being subnormal, which is slow
-                    value = exp(higher(sums * -gamma, zeros - 50))
-                elif kind == POLY:
-                    value, factor, power = zeros + 1, sums * gamma + coef0, degree
-                    while power:
-                        value, factor, power = value * factor if power & 1 else value, factor * factor, power >> 1
-                else:
-                    grown = exp((sums * gamma + coef0) * 2)
-                    value = (grown - 1) / (grown + 1)
-                store(out, at, value)
+                store(out, at, apply_formula(formula, load(out, at, lanes)))
 
     return strip
 
 
 _single_strip = _strip_of(np.float32, LANES, exp_single_of_width(LANES))
-_double_strip = _strip_of(np.float64, DOUBLE_LANES, exp_of_width(DOUBLE_LANES))
+_double_exp = exp_of_width(DOUBLE_LANES)
+_double_strip = _strip_of(np.float64, DOUBLE_LANES, _double_exp)
+_apply_double = formula_of(np.float64, DOUBLE_LANES, _double_exp)
+
+
+@inline
+def _lone_strip(formula: ConstFloats, point: ConstFloats, panels: ConstFloats2, out: Floats2) -> None:
+    """The RBF strip of one row, to the same bits. Four panels are under way at once, in place of four rows."""
+    for first in range(0, len(panels), 4):
+        at = _four_from(first, len(panels))
+        one, two, three, four = panels[at[0]], panels[at[1]], panels[at[2]], panels[at[3]]
+        a = b = c = d = splat(0.0, DOUBLE_LANES)
+        for column in range(len(point)):
+            x, cell = point[unsigned(column)], column * DOUBLE_LANES
+            p, q = load(one, cell, DOUBLE_LANES) - x, load(two, cell, DOUBLE_LANES) - x
+            r, s = load(three, cell, DOUBLE_LANES) - x, load(four, cell, DOUBLE_LANES) - x
+            a, b = multiply_add(p, p, a), multiply_add(q, q, b)
+            c, d = multiply_add(r, r, c), multiply_add(s, s, d)
+        store(out, at[0] * DOUBLE_LANES, a)
+        store(out, at[1] * DOUBLE_LANES, b)
+        store(out, at[2] * DOUBLE_LANES, c)
+        store(out, at[3] * DOUBLE_LANES, d)
+    for cell in range(0, len(panels) * DOUBLE_LANES, DOUBLE_LANES):
+        store(out, cell, _apply_double(formula, load(out, cell, DOUBLE_LANES)))
 
 
 @inline
@@ -199,7 +210,10 @@ def add_expansions(
         for row in range(0, len(points), 4):
             at = _four_from(row, len(points))
             starts = 0, (at[1] - row) * _STRIP, (at[2] - row) * _STRIP, (at[3] - row) * _STRIP
-            _double_strip(formula, points, at, part, scratch, starts)
+            if len(points) == 1 and formula[0] == RBF:
+                _lone_strip(formula, points[0], part, scratch)
+            else:
+                _double_strip(formula, points, at, part, scratch, starts)
             for output in range(len(coefficients)):
                 a, b, c, d, line = zeros, zeros, zeros, zeros, coefficients[output]
                 for column in range(0, len(part) * DOUBLE_LANES, DOUBLE_LANES):

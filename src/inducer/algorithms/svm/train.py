@@ -1,6 +1,6 @@
 """Training: a machine for each pair of classes, for several values of C and several subsets of the rows at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,8 +10,8 @@ from inducer._jit import Floats, Floats2, Ints
 from inducer._threads import parallel_map
 from inducer.algorithms.blas import one_blas_thread
 from inducer.algorithms.casts import sums_by
+from inducer.algorithms.distinct import distinct_rows
 from inducer.algorithms.svm.calibration import fit_slopes
-from inducer.algorithms.svm.copies import distinct_rows
 from inducer.algorithms.svm.dual import DualSolver
 from inducer.algorithms.svm.expansion import pairs_of
 from inducer.algorithms.svm.gram import KernelRows, gram_of
@@ -69,6 +69,9 @@ class _Pair:
     weights: Floats | None = None
 
 
+_ByCost = dict[float, _Pair]
+
+
 def train(task: Task, weightings: Sequence[Weighting], costs: Sequence[float], n_threads: int) -> list[list[Trained]]:
     """[weightings][costs]. They share each pair's kernel rows, and each cost starts from the next smaller one."""
     with one_blas_thread():
@@ -86,7 +89,9 @@ def train(task: Task, weightings: Sequence[Weighting], costs: Sequence[float], n
 class _Trainer:
     def __init__(self, task: Task, weightings: Sequence[Weighting], costs: Sequence[float]) -> None:
         self._task, self._given, self._costs = task, weightings, costs
-        firsts, self._sets = distinct_rows(task.points, task.targets)
+        is_dense = isinstance(task.points, np.ndarray)
+        blocks = (task.points, None) if is_dense else (np.empty((len(task.targets), 0)), task.points)
+        self._sets, firsts = distinct_rows(*blocks, task.targets)  # a repeated row is the same problem as a heavier one
         self._gram = gram_of(task.kernel, task.points if len(firsts) == len(task.targets) else task.points[firsts])
         self._targets = task.targets[firsts]
         self._weightings = [
@@ -103,29 +108,28 @@ class _Trainer:
         solver = None
         if len(members) and not self._is_linear:
             solver = DualSolver(KernelRows(self._gram, members, cache_bytes, n_threads), self._task.limits)
-        paths = [dict(self._path(solver, members, targets, weighting)) for weighting in self._weightings]
+        paths = [self._path(solver, members, targets, weighting) for weighting in self._weightings]
         return [[path[cost] for cost in self._costs] for path in paths]
 
-    def _path(
-        self, solver: DualSolver | None, members: Ints, targets: Floats, weighting: Weighting
-    ) -> Iterator[tuple[float, _Pair]]:
+    def _path(self, solver: DualSolver | None, members: Ints, targets: Floats, weighting: Weighting) -> _ByCost:
         places = np.flatnonzero(weighting.weights[members])
         rows, targets = members[places], targets[places]
-        weights, solution, last = weighting.weights[rows], None, 0.0
+        if self._task.n_classes and abs(targets.sum()) == len(targets):  # one class, or both, has no rows
+            return dict.fromkeys(self._costs, _Pair(rows[:0], targets[:0], float(np.sign(targets.sum()))))
+        weights, copies = weighting.weights[rows], weighting.copies[rows]
+        pairs, solution, last = {}, None, 0.0
         for cost in sorted(set(self._costs)):
-            if self._task.n_classes and abs(targets.sum()) == len(targets):
-                yield cost, _Pair(rows[:0], targets[:0], float(np.sign(targets.sum())))
-                continue
             bounds = cost * weights if cost < np.inf else np.full(len(rows), self._hard_bound(rows, targets))
+            if cost == np.inf and solution and (np.abs(solution.beta) > bounds).any():
+                solution = None
             problem = self._problem(targets, bounds)
-            solution = solution if solution and (np.abs(solution.beta) <= bounds).all() else None
             if solver is None:
                 points = self._gram.points if len(rows) == len(self._targets) else self._gram.points[rows]
                 solution = solve_linear(points, problem, self._task.limits, solution)
             else:
                 solution = solver.solve(places, problem, solution and _warm_start(problem, solution, cost / last))
-            last = cost
-            yield cost, self._summarise(rows, problem, solution, weighting.copies[rows], cost == np.inf)
+            pairs[cost], last = self._summarise(rows, problem, solution, copies, cost == np.inf), cost
+        return pairs
 
     def _problem(self, targets: Floats, bounds: Floats) -> Problem:
         if self._task.n_classes:
@@ -140,7 +144,7 @@ class _Trainer:
 
     def _summarise(self, rows: Ints, problem: Problem, solution: Solution, copies: Floats, hard: bool) -> _Pair:
         beta, residuals, intercept, n_steps, converged, weights = solution
-        support = np.flatnonzero(beta)
+        support = beta.nonzero()[0]
         square = max(0.0, float(beta @ (problem.targets - residuals) if weights is None else weights @ weights))
         pair = _Pair(rows[support], beta[support], intercept, (1.0, 1.0), square, n_steps, converged, True, weights)
         if hard:
@@ -174,18 +178,9 @@ class _Trainer:
         for number, pair in enumerate(pairs):
             if weights is not None and pair.weights is not None:
                 weights[number] = pair.weights
-        numbers = (
-            gathered("intercept", float),
-            gathered("slopes", float).reshape(-1, 2),
-            gathered("squared_norm", float),
-        )
-        return (
-            *numbers,
-            gathered("n_steps", np.int64),
-            gathered("converged", bool),
-            gathered("separated", bool),
-            weights,
-        )
+        intercepts, slopes = gathered("intercept", float), gathered("slopes", float).reshape(-1, 2)
+        progress = gathered("n_steps", np.int64), gathered("converged", bool), gathered("separated", bool)
+        return intercepts, slopes, gathered("squared_norm", float), *progress, weights
 
 
 def _warm_start(problem: Problem, last: Solution, growth: float) -> tuple[Floats, Floats]:
@@ -194,7 +189,7 @@ def _warm_start(problem: Problem, last: Solution, growth: float) -> tuple[Floats
     square, linear = last.beta @ fitted, last.beta @ problem.targets - problem.epsilon * np.abs(last.beta).sum()
     if not (growth < np.inf and (growth + 1) * square < 2 * linear):
         return last.beta.copy(), last.residuals.copy()
+    bounds = np.where(last.beta > 0, problem.high, problem.low)
     beta = last.beta * growth
-    for bound in (problem.low, problem.high):
-        beta = np.where(np.abs(beta - bound) <= 1e-14 * np.abs(bound), bound, beta)
+    np.copyto(beta, bounds, where=np.abs(beta) >= np.abs(bounds) * (1 - 1e-14))
     return beta, problem.targets - growth * fitted

@@ -13,9 +13,9 @@ from sklearn.utils._param_validation import StrOptions
 from inducer._jit import Floats, Floats2, Ints
 from inducer.algorithms.blas import one_blas_thread
 from inducer.algorithms.linear.direct import solve_directly
-from inducer.algorithms.linear.links import find_likeliest, probabilities
 from inducer.algorithms.linear.paths import Values, logistic_path
 from inducer.algorithms.linear.problem import Problem, Solution
+from inducer.algorithms.softmax import find_likeliest, probabilities
 from inducer.description import Cell, Description, Grid, Listing
 from inducer.estimators.base import Classifier, Encoded, Training, between
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS

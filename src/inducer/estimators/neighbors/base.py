@@ -12,7 +12,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from inducer._jit import Floats, Ints
 from inducer._threads import checkpoint
-from inducer.algorithms.neighbors.distinct import distinct_rows
+from inducer.algorithms.distinct import distinct_rows
 from inducer.algorithms.neighbors.found import ENOUGH, MOST_QUERIES, Found, Question, sort_lists
 from inducer.algorithms.neighbors.index import FunctionIndex, Index, Rows, build_index
 from inducer.algorithms.neighbors.votes import Ballots, cast_ballots, list_rows
@@ -20,7 +20,8 @@ from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
 from inducer.estimators.base import COMMON_CONSTRAINTS, Encoded, Estimator, Training
 from inducer.estimators.design import Design
-from inducer.estimators.neighbors.space import METRICS, POWERS, NeighborRows, NeighborSpace, weights_of_columns
+from inducer.estimators.neighbors.rows import NeighborRows
+from inducer.estimators.neighbors.space import METRICS, POWERS, NeighborSpace, weights_of_columns
 from inducer.table import SparseRows
 
 _Result = TypeVar("_Result")
@@ -93,12 +94,7 @@ class NeighborModel(Estimator):
 
     def describe(self) -> Description:
         self._require_fitted()
-        space = self.space_
-        names = {power: name for name, power in POWERS.items() if name in ("euclidean", "manhattan", "chebyshev")}
-        distance = (
-            names.get(space.power, f"minkowski, p = {space.power:g}") if space.name == "minkowski" else space.name
-        )
-        facts = {"rows": self.n_samples_fit_, "distance": distance, **self._facts()}
+        facts = {"rows": self.n_samples_fit_, "distance": self.space_.title, **self._facts()}
         return Description(self._title, facts, [self._column_grid()])
 
     def _facts(self) -> dict[str, Cell]:
@@ -152,23 +148,21 @@ class NeighborModel(Estimator):
         return self.rows_.derived.get("lookup") or self._derived("lookup", self._build_lookup)
 
     def _build_lookup(self) -> Lookup:
-        rows, space, n_threads = self.rows_, self.space_, self._n_threads
+        rows = self.rows_
         X = rows.encoded(self.schema_.n_features)
-        whole = sparse.hstack([sparse.csr_array(X.dense), X.sparse], "csr") if isinstance(X, SparseRows) else X
-        point_of, firsts = distinct_rows(whole)
+        point_of, firsts = distinct_rows(rows.dense, X.sparse if isinstance(X, SparseRows) else None)
         if len(firsts) < len(X):
             X = X[firsts] if isinstance(X, SparseRows) else X.take(firsts, axis=0)
         ballots = cast_ballots(point_of, len(X), rows.targets, rows.weights, len(getattr(self, "classes_", ())))
-        points = space.place(X, n_threads)
-        if space.name == "function":
-            index: Index = FunctionIndex(
-                points, partial(_measure, partial(self.metric, **self.metric_params or {}), points)
-            )
-        else:
-            index = build_index(points, space.metric(), self.algorithm, self.n_neighbors_, n_threads)
-        return Lookup(
-            index, ballots, point_of, X, ballots.masses if np.count_nonzero(ballots.masses != 1) else np.empty(0)
-        )
+        masses = ballots.masses if np.count_nonzero(ballots.masses != 1) else np.empty(0)
+        return Lookup(self._build_index(X), ballots, point_of, X, masses)
+
+    def _build_index(self, X: Encoded) -> Index:
+        points = self.space_.place(X, self._n_threads)
+        if self.space_.name != "function":
+            return build_index(points, self.space_.metric(), self.algorithm, self.n_neighbors_, self._n_threads)
+        function = partial(self.metric, **(self.metric_params or {}))
+        return FunctionIndex(points, partial(_measure, function, points))
 
     def _search(
         self, X: Encoded, question: Question, use: Callable[[Rows, int, Found], _Result], most: int = MOST_QUERIES

@@ -1,26 +1,38 @@
 """Locally weighted regression."""
 
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from inducer._jit import Floats2, Matrix
+from inducer._jit import Floats, Floats2, Ints, Matrix
+from inducer.algorithms.blas import one_blas_thread
+from inducer.algorithms.linear.problem import Problem
+from inducer.algorithms.linear.ridge import Spectrum
 from inducer.algorithms.neighbors.found import ENOUGH, Found
 from inducer.algorithms.neighbors.index import Rows
 from inducer.algorithms.neighbors.local import KERNELS, Sheet, Surface, count_terms, fit_locally
+from inducer.algorithms.neighbors.votes import Ballots
 from inducer.description import Cell
 from inducer.errors import InputError
 from inducer.estimators.base import Regressor, Training, at_least, between
 from inducer.estimators.design import NUMBER
 from inducer.estimators.neighbors.base import NeighborModel
 
-_MOST_TERMS = 500
+_MOST_LOCAL_COLUMNS = 40  # a local fit's time grows with their cube
+_MOST_TERMS, _MOST_COLUMNS = 500, 2000
 _FEWEST_ROWS, _ROWS_PER_TERM = 20, 8  # in a neighbourhood, by default
 _GAUSSIAN_REACH = 12  # bandwidths
 _ANY_WEIGHT = 1e-300
 _PRODUCTS_AT_ONCE = 1 << 28  # to keep Ctrl-C prompt
+
+
+class _Fitting(NamedTuple):
+    surface: Surface
+    n_terms: int  # the most that a local fit may have
+    local: Ints | slice  # the design's columns that it takes
+    slopes: Floats | None  # for the whole table, of the other columns, if there are any
 
 
 class LocallyWeightedRegressor(Regressor, NeighborModel):
@@ -32,7 +44,7 @@ class LocallyWeightedRegressor(Regressor, NeighborModel):
     - `kernel`: how weight falls with distance: "tricube", "gaussian" or "uniform".
 
     The other parameters are those of `KNeighborsClassifier`. A fit that the neighbours determine poorly is shrunk
-    towards their mean.
+    towards their mean. Beyond 40 columns and levels, the rest have one slope each for the whole table.
 
     >>> LocallyWeightedRegressor(30, degree=2).fit(X, y).predict(new)
     """
@@ -72,37 +84,67 @@ class LocallyWeightedRegressor(Regressor, NeighborModel):
         if self.n_neighbors is not None and self.bandwidth is not None:
             raise InputError("Give n_neighbors or bandwidth, not both.")
         self._remember(data)
-        n_terms = self._n_terms(int(self.degree))
+        self._refuse_too_many(n_terms := self._n_terms)
+        usual = min(max(_FEWEST_ROWS, _ROWS_PER_TERM * (n_terms + 1)), int(data.weights.sum() / ENOUGH))
+        self.n_neighbors_ = self._checked_count(self.n_neighbors or max(usual, 1))
+
+    def _refuse_too_many(self, n_terms: int) -> None:
+        if self.degree and (width := self.space_.design.width) > _MOST_COLUMNS:
+            raise InputError(
+                f"The table has {width:,} columns, levels and words, and local regression takes {_MOST_COLUMNS:,}. "
+                "Use fewer, or degree=0."
+            )
         if n_terms > _MOST_TERMS:
             raise InputError(
                 f"A local fit of degree {self.degree} would have {n_terms:,} terms, and the limit is {_MOST_TERMS}. "
                 "Lower the degree or use fewer columns."
             )
-        usual = min(max(_FEWEST_ROWS, _ROWS_PER_TERM * (n_terms + 1)), int(data.weights.sum() / ENOUGH))
-        self.n_neighbors_ = self._checked_count(self.n_neighbors or max(usual, 1))
 
-    def _n_terms(self, degree: int) -> int:
-        design = self.space_.design
-        return count_terms(design.width, int(np.count_nonzero(design.level == NUMBER)), degree)
+    @property
+    def _is_number(self) -> Any:
+        """For each column of the design. Words are like levels."""
+        design, schema = self.space_.design, self.schema_
+        return (design.level == NUMBER) & (design.feature < schema.n_features - schema.n_words)
 
-    def _surface(self) -> tuple[Surface, int]:
-        """And the most terms that a fit may have."""
-        space, (_, ballots, _, points, _) = self.space_, self._lookup()
-        design = space.design
+    @property
+    def _n_terms(self) -> int:
+        width, n_numbers = self.space_.design.width, int(np.count_nonzero(self._is_number))
+        return count_terms(min(width, _MOST_LOCAL_COLUMNS), min(n_numbers, _MOST_LOCAL_COLUMNS), int(self.degree))
+
+    def _prepare(self) -> _Fitting:
+        space, lookup, design = self.space_, self._lookup(), self.space_.design
         matters = np.bincount(space.features, space.weights)[design.feature] > 0
-        columns = np.ascontiguousarray(design.expand(points)), ballots.targets, ballots.masses
+        points, targets = design.expand(lookup.points), lookup.ballots.targets
+        local: Ints | slice = slice(None)
+        slopes = None
+        if self.degree and design.width > _MOST_LOCAL_COLUMNS:
+            local, slopes = self._share_out(points, lookup.ballots, matters)
+            targets = targets - np.einsum("rc,c->r", points, slopes)
+        by_point = np.ascontiguousarray(points[:, local]), targets, lookup.ballots.masses
+        by_column = (matters / design.scale)[local], self._is_number[local].astype(np.float64)
         settings = int(self.degree), KERNELS.index(self.kernel), float(self.bandwidth or 0)
-        surface = Surface(*columns, matters / design.scale, (design.level == NUMBER) * 1.0, *settings)
-        return surface, self._n_terms(surface.degree)
+        return _Fitting(Surface(*by_point, *by_column, *settings), self._n_terms, local, slopes)
+
+    def _share_out(self, points: Floats2, ballots: Ballots, matters: Any) -> tuple[Any, Floats]:
+        """The columns to fit locally (numbers first, then the strongest), and ridge's slopes for the rest."""
+        design, is_number, slopes = self.space_.design, self._is_number, np.zeros(points.shape[1])
+        scale = np.where(is_number & (design.spread > 0), design.spread, 1.0)
+        columns = design.mean[matters], design.spread[matters], scale[matters]
+        X = points if matters.all() else points[:, matters]
+        slopes[matters] = _ridge_slopes(Problem(X, ballots.masses, *columns, True, self._n_threads), ballots.targets)
+        ranked = np.lexsort((-np.abs(slopes) * design.spread, ~is_number, ~matters))
+        local = np.sort(ranked[:_MOST_LOCAL_COLUMNS])
+        slopes[local] = 0.0
+        return local, slopes
 
     def _outputs(self, X: Matrix) -> Floats2:
-        (surface, n_terms), outputs = self._derived("surface", self._surface), np.empty((len(X), 1))
+        (surface, n_terms, local, slopes), outputs = self._derived("fitting", self._prepare), np.empty((len(X), 1))
 
         def use(rows: Rows, count: int, found: Found) -> None:
             sheet = Sheet.make(n_terms, int((found.starts[1 : count + 1] - found.starts[:count]).max()))
-            answers = np.empty(count)
-            fit_locally(found, np.ascontiguousarray(self.space_.design.expand(X[rows])), surface, sheet, answers)
-            outputs[rows, 0] = answers
+            queries, answers = self.space_.design.expand(X[rows]), np.empty(count)
+            fit_locally(found, np.ascontiguousarray(queries[:, local]), surface, sheet, answers)
+            outputs[rows, 0] = answers if slopes is None else answers + np.einsum("rc,c->r", queries, slopes)
 
         radius = surface.bandwidth * (_GAUSSIAN_REACH if KERNELS[surface.kernel] == "gaussian" else 1)
         k = _ANY_WEIGHT if radius else self.n_neighbors_  # beyond the radius, the nearest rows answer
@@ -116,3 +158,12 @@ class LocallyWeightedRegressor(Regressor, NeighborModel):
 
     def _is_sound(self) -> bool:
         return super()._is_sound() and not (self.space_.sparse or self.space_.design.sparse or len(self.rows_.starts))
+
+
+def _ridge_slopes(problem: Problem, targets: Floats) -> Floats:
+    """With the penalty that does best when each row is left out."""
+    alphas = problem.weights.sum() * np.logspace(2, -9, 23)
+    with one_blas_thread():
+        spectrum = Spectrum(problem, targets[:, None])
+        errors = spectrum.leave_one_out(alphas, np.minimum(problem.weights, 1))
+        return spectrum.solve(alphas[errors.argmin()]).weights[0]

@@ -1,17 +1,18 @@
-"""What a neighbour model remembers: its training rows, and how distances between rows are measured."""
+"""How a neighbour model measures the distances between rows."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from inducer._jit import Floats, Floats2, Int32s, Ints
+from inducer._jit import Floats
 from inducer._records import record
+from inducer.algorithms.compressed import as_array
 from inducer.algorithms.neighbors import metric as metrics
+from inducer.algorithms.soundness import are_finite
 from inducer.errors import InputError
 from inducer.estimators.base import Encoded, Training
 from inducer.estimators.design import Design
@@ -24,68 +25,6 @@ _BY_FEATURE = ("hamming", "gower")  # these compare categories and gaps as they 
 _MOST_DENSE_COLUMNS, _MOST_DENSE_CELLS = 1000, 1 << 26
 _GAP = -1e101  # beyond any training value, so that for Hamming's distance a gap equals only a gap
 _HEAVIEST = 1e30
-
-
-@record
-@dataclass(frozen=True, eq=False)
-class NeighborRows:
-    """The training rows of positive weight, as the schema encodes them. Words and sparse columns are CSR arrays."""
-
-    dense: Floats2
-    values: Floats
-    columns: Int32s  # sorted within each row
-    starts: Int32s  # empty where there are no sparse columns
-    targets: Floats
-    weights: Floats
-    positions: Ints  # among the rows given to `fit`
-
-    @staticmethod
-    def keep(data: Training) -> "NeighborRows":
-        X, parts = data.X, (np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32))
-        if isinstance(X, SparseRows):
-            rest, X = X.sparse.sorted_indices(), X.dense
-            parts = rest.data, rest.indices.astype(np.int32), rest.indptr.astype(np.int32)
-        positions = (
-            np.flatnonzero(data.kept) if len(data.kept) > np.count_nonzero(data.kept) == len(X) else np.arange(len(X))
-        )
-        return NeighborRows(np.array(X, order="C"), *parts, data.targets, data.weights, positions)
-
-    def encoded(self, n_features: int) -> Encoded:
-        if not len(self.starts):
-            return self.dense
-        shape = len(self.dense), n_features - self.dense.shape[1]
-        return SparseRows(self.dense, sparse.csr_array((self.values, self.columns, self.starts), shape))
-
-    @cached_property
-    def derived(self) -> dict[str, Any]:
-        """The index and other lookups, which are made on first use and never saved."""
-        return {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
-
-    def is_sound(self, schema: Schema, n_classes: int) -> bool:
-        count, n_entries = len(self.targets), len(self.values)
-        n_starts = count + 1 if len(self.starts) else 0
-        n_sparse = (schema.n_words or schema.n_features) if n_starts else 0
-        shapes = [(count, schema.n_features - n_sparse), (n_entries,), (n_entries,), (n_starts,), *[(count,)] * 3]
-        dtypes = np.float64, np.float64, np.int32, np.int32, np.float64, np.float64, np.int64
-        if not (count and all(map(_is_array, self.__getstate__().values(), dtypes, shapes))):
-            return False
-        if n_starts and not self._is_canonical(n_sparse):
-            return False
-        levels = schema.n_levels[: self.dense.shape[1]]
-        numbers = not (np.abs(self.dense) > 1e100).any() and not (self.dense[:, levels > 0] < 0).any()
-        targets = np.isin(self.targets, np.arange(n_classes)) if n_classes else np.isfinite(self.targets)
-        weights = (self.weights > 0) & np.isfinite(self.weights)
-        return bool(numbers and targets.all() and weights.all() and np.isfinite(self.values).all())
-
-    def _is_canonical(self, width: int) -> bool:
-        counts = np.subtract(self.starts[1:], self.starts[:-1], dtype=np.int64)
-        if self.starts[0] or self.starts[-1] != len(self.values) or (counts < 0).any():
-            return False
-        cells = np.repeat(np.arange(len(counts)), counts) * width + self.columns
-        return bool(((self.columns >= 0) & (self.columns < width)).all() and (np.diff(cells) > 0).all())
 
 
 @record
@@ -120,6 +59,12 @@ class NeighborSpace:
         return NeighborSpace(name, 1.0, weights, units, design, isinstance(X, SparseRows) and not schema.n_words)
 
     @property
+    def title(self) -> str:
+        if self.name != "minkowski":
+            return self.name
+        return {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}.get(self.power, f"minkowski, p = {self.power:g}")
+
+    @property
     def features(self) -> Any:
         """The schema's feature behind each column."""
         return np.arange(len(self.units)) if self.name in _BY_FEATURE else self.design.feature
@@ -132,11 +77,9 @@ class NeighborSpace:
         if self.name in _BY_FEATURE:
             factors = np.divide(1, self.units, out=np.zeros(len(self.units)), where=self.units > 0)
             return metrics.mixed(self.weights / self.weights.sum(), factors)
-        return (
-            metrics.cosine(len(self.units) + 1)
-            if self.name == "cosine"
-            else metrics.minkowski(self.power, self.factors)
-        )
+        if self.name == "cosine":
+            return metrics.cosine(len(self.units) + 1)
+        return metrics.minkowski(self.power, self.factors)
 
     def place(self, X: Encoded, n_threads: int) -> Any:
         """Encoded rows as the index takes them: a C array, or CSR with sorted columns."""
@@ -154,11 +97,12 @@ class NeighborSpace:
         return self._stored(X)
 
     def _stored(self, rows: Any) -> Any:
-        if isinstance(rows, np.ndarray) or not self.sparse:
-            rows = np.ascontiguousarray(rows if isinstance(rows, np.ndarray) else rows.toarray())
-            rows = np.where(np.isnan(rows), _GAP, rows) if self.name == "hamming" else rows
-            return sparse.csr_array(rows) if self.sparse else rows
-        return rows.sorted_indices()
+        if self.sparse and not isinstance(rows, np.ndarray):
+            return rows if rows.has_sorted_indices else rows.sorted_indices()
+        rows = np.ascontiguousarray(as_array(rows))
+        if self.name == "hamming":
+            rows = np.where(np.isnan(rows), _GAP, rows)
+        return sparse.csr_array(rows) if self.sparse else rows
 
     def is_sound(self, schema: Schema) -> bool:
         if not (isinstance(self.design, Design) and self.design.is_sound(schema) and type(self.sparse) is bool):
@@ -166,9 +110,9 @@ class NeighborSpace:
         if self.name not in ("minkowski", "cosine", *_BY_FEATURE) or not (type(self.power) is float and self.power > 0):
             return False
         shape = (schema.n_features if self.name in _BY_FEATURE else self.design.width,)
-        if not (_is_array(self.weights, np.float64, shape) and _is_array(self.units, np.float64, shape)):
+        if not (are_finite(self.weights, shape) and are_finite(self.units, shape)):
             return False
-        units = (self.units >= 0 if self.name in _BY_FEATURE else self.units > 0) & np.isfinite(self.units)
+        units = self.units >= 0 if self.name in _BY_FEATURE else self.units > 0
         return bool(units.all() and ((self.weights >= 0) & (self.weights <= _HEAVIEST)).all() and self.weights.any())
 
 
@@ -190,10 +134,6 @@ def weights_of_columns(given: Any, schema: Schema) -> Floats:
     if not (weights.min() >= 0 and weights.max() <= _HEAVIEST and weights[schema.sources].any()):
         raise InputError(f"column_weights must lie between 0 and {_HEAVIEST:g}, and not all be 0.")
     return weights
-
-
-def _is_array(array: Any, dtype: Any, shape: tuple[int, ...]) -> bool:
-    return isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape and array.flags.c_contiguous
 
 
 def _ranges(X: Encoded) -> Floats:

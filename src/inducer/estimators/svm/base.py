@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, Options, StrOptions
 
@@ -22,6 +21,7 @@ from inducer.estimators.linear.model import LinearWeights
 from inducer.estimators.svm.fitted import FittedMachine
 from inducer.estimators.svm.machine import SupportVectorMachine, stored_vectors
 from inducer.estimators.svm.points import kernel_design, precomputed_matrix, require_symmetry, resolved_gamma
+from inducer.estimators.sweeping import altered
 from inducer.table import SparseRows
 
 SVM_CONSTRAINTS: dict[str, list[Any]] = {
@@ -78,11 +78,10 @@ class SupportVectors(FittedMachine):
         return [[model._outputs(data.X[test]) for model in models] for models, (_, test) in fitted]
 
     def _models(self, costs: Sequence[float], data: Training, counts: Sequence[Any]) -> list[list[Self]]:
-        blanks = [clone(self).set_params(C=cost) for cost in costs]
-        for blank in blanks:
-            blank._check_parameters()
+        for cost in costs:
+            altered(self, C=cost)._check_parameters()
         return [
-            [self._lend_schema(clone(blank), **state) for blank, state in zip(blanks, states, strict=True)]
+            [altered(self, C=cost, **state) for cost, state in zip(costs, states, strict=True)]
             for states in self._solve(data, counts, costs)
         ]
 

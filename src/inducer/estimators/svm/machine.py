@@ -9,10 +9,11 @@ from scipy import sparse
 
 from inducer._jit import Floats, Floats2, Int32s, Ints
 from inducer._records import record
+from inducer.algorithms.compressed import as_array
+from inducer.algorithms.soundness import are_counts, are_finite, is_csr
 from inducer.algorithms.svm.expansion import Expansion, expansion_of
 from inducer.algorithms.svm.kernels import Points, SVMKernel, checked
 from inducer.estimators.design import Design
-from inducer.estimators.linear.model import are_finite
 
 
 @record
@@ -60,7 +61,7 @@ class SupportVectorMachine:
         shapes = [(max(1, n_groups - 1), n_vectors), (n_pairs,), (n_pairs, 2), (n_pairs,)]
         return bool(
             all(map(are_finite, (self.coefficients, self.intercepts, self.slopes, self.norms), shapes))
-            and all(map(_are_counts, (self.support, self.counts, self.n_steps), (n_vectors, n_groups, n_pairs)))
+            and all(map(are_counts, (self.support, self.counts, self.n_steps), (n_vectors, n_groups, n_pairs)))
             and sum(self.counts.tolist()) == n_vectors
             and (self.slopes > 0).all()
             and self._has_sound_vectors(design)
@@ -75,7 +76,7 @@ class SupportVectorMachine:
 
     def _new_expansion(self, design: Design, function: Any) -> Expansion:
         if self.kernel.kind == "precomputed":
-            return Expansion(lambda values: _dense(values[:, self.support]), self.counts, self.coefficients)
+            return Expansion(lambda values: as_array(values[:, self.support]), self.counts, self.coefficients)
         kernel = self.kernel if self.kernel.has_formula else checked(function)
         return expansion_of(kernel, _standardised(self.vectors, design), self.counts, self.coefficients)
 
@@ -84,16 +85,8 @@ class SupportVectorMachine:
             return self.starts is None and bool((self.support < design.width).all())
         if type(self.width) is not int or self.width != design.width or design.sparse == (self.starts is None):
             return False
-        if self.starts is None or self.columns is None:
-            return self.starts is None and are_finite(self.cells, (len(self.support), self.width))
-        return bool(
-            _are_counts(self.starts, len(self.support) + 1, np.int32)
-            and self.starts[0] == 0
-            and (np.diff(self.starts) >= 0).all()
-            and _are_counts(self.columns, self.starts[-1], np.int32)
-            and (self.columns < self.width).all()
-            and are_finite(self.cells, self.columns.shape)
-        )
+        shape = len(self.support), self.width
+        return is_csr(self.cells, self.columns, self.starts, shape) if design.sparse else are_finite(self.cells, shape)
 
 
 def stored_vectors(rows: Points) -> tuple[Any, Int32s | None, Int32s | None, int]:
@@ -109,13 +102,3 @@ def _standardised(rows: Points, design: Design) -> Points:
     if design.centre.any():
         rows = rows - sparse.csr_array(np.ones((rows.shape[0], 1))) @ sparse.csr_array(design.centre[None])
     return sparse.csr_array((rows.data * (1 / design.scale)[rows.indices], rows.indices, rows.indptr), rows.shape)
-
-
-def _dense(values: Points) -> Floats2:
-    return values.toarray() if sparse.issparse(values) else values
-
-
-def _are_counts(array: Any, length: int, dtype: type = np.int64) -> bool:
-    return (
-        isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == (length,) and bool((array >= 0).all())
-    )

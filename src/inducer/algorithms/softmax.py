@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from inducer._jit import ConstFloats2, Floats2, Ints, kernel
+from inducer._jit import ConstFloats, ConstFloats2, Floats, Floats2, Ints, inline, kernel
 from inducer._simd import where
 
 
@@ -17,17 +17,22 @@ def probabilities(scores: Floats2, n_classes: int) -> Floats2:
 
 @kernel
 def _softmax(scores: ConstFloats2, out: Floats2) -> None:
-    skipped = out.shape[1] - scores.shape[1]
     for row in range(len(out)):
-        line, top, whole = out[row], -np.inf, 0.0
-        for at in range(len(line)):
-            line[at] = scores[row, at - skipped] if at >= skipped else 0.0
-            top = max(top, line[at])
-        for at in range(len(line)):
-            line[at] = math.exp(line[at] - top) if line[at] < top else 1.0
-            whole += line[at]
-        for at in range(len(line)):
-            line[at] /= whole
+        softmax_row(scores[row], out[row])
+
+
+@inline
+def softmax_row(scores: ConstFloats, out: Floats) -> None:
+    """If `out` is one longer than `scores`, the first class has a score of zero."""
+    skipped, top, whole = len(out) - len(scores), -np.inf, 0.0
+    for at in range(len(out)):
+        out[at] = scores[at - skipped] if at >= skipped else 0.0
+        top = max(top, out[at])
+    for at in range(len(out)):
+        out[at] = math.exp(out[at] - top) if out[at] < top else 1.0
+        whole += out[at]
+    for at in range(len(out)):
+        out[at] /= whole
 
 
 @kernel
