@@ -15,8 +15,8 @@ from inducer.export import to_onnx, to_sql
 
 def onnx_session(content):
     import onnx
-    import onnxruntime
 
+    onnxruntime = pytest.importorskip("onnxruntime", reason="onnxruntime has no wheel for this Python")
     onnx.checker.check_model(content, full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
