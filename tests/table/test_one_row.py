@@ -107,3 +107,9 @@ def test_a_sparse_matrix_that_points_outside_itself_is_refused(part, at, value):
     getattr(matrix, part)[at] = value
     with pytest.raises(InputError, match="damaged"):
         sparse_rows(matrix)
+
+
+def test_the_months_of_a_long_column_are_those_of_its_days():
+    days = np.tile(np.arange(-400, 400), 3)
+    expected = [(dt.date(1970, 1, 1) + dt.timedelta(day)).month for day in days.tolist()]
+    assert_array_equal(dates.part(days * 86_400.0, "month"), expected)

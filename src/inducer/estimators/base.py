@@ -27,6 +27,7 @@ from inducer.estimators.targets import (
     encode_weights,
 )
 from inducer.table import Schema, SparseRows, Table, as_table
+from inducer.table.frames import dictionary_of
 from inducer.table.sparse import is_sparse, sparse_rows
 
 _Member = TypeVar("_Member", bound="Estimator")
@@ -129,6 +130,10 @@ class Estimator(BaseEstimator):
     def _encode_targets(self, y: NDArray[Any], weights: Floats) -> Floats:
         raise NotImplementedError
 
+    def _read_targets(self, y: Any, weights: Floats) -> Floats:
+        given = as_targets(y, len(weights), type(self).__name__, self._takes_several_targets)
+        return self._encode_targets(given, weights)
+
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the arguments of `__init__` unchanged, as scikit-learn requires."""
         self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
@@ -171,9 +176,8 @@ class Estimator(BaseEstimator):
 
     def _training(self, table: Table | SparseRows, y: Any, sample_weight: Any) -> Training:
         """Learns the classes and the schema, unless the model has them from an earlier batch."""
-        y = as_targets(y, len(table), type(self).__name__, self._takes_several_targets)
         weights = encode_weights(sample_weight, len(table))
-        targets = self._encode_targets(y, weights)
+        targets = self._read_targets(y, weights)
         kept = weights > 0
         if not (n_kept := np.count_nonzero(kept)):
             raise InputError("Every sample weight is zero, so there is nothing to learn from.")
@@ -315,8 +319,17 @@ class Classifier(ClassifierMixin, Estimator):
         if not np.array_equal(self.__dict__.setdefault("classes_", given), given):
             raise InputError(f"`classes={classes}` is not the same as on last call to partial_fit: {self.classes_}.")
 
+    def _read_targets(self, y: Any, weights: Floats) -> Floats:
+        distinct, codes = dictionary_of(y) or ((), np.empty(0))
+        if len(codes) != len(weights):
+            return super()._read_targets(y, weights)
+        return self._weigh_classes(self._class_indices(distinct).take(codes), weights)
+
     def _encode_targets(self, y: NDArray[Any], weights: Floats) -> Floats:
-        """Also multiplies `weights` by the class weights."""
+        return self._weigh_classes(self._class_indices(y), weights)
+
+    def _class_indices(self, y: Any) -> Floats:
+        """Learns the classes, unless the model has them from an earlier batch."""
         if "classes_" in vars(self):
             targets = encode_known_labels(y, self.classes_, "y")
         else:
@@ -326,6 +339,10 @@ class Classifier(ClassifierMixin, Estimator):
                 f"y has {len(self.classes_):,} classes, and {type(self).__name__} takes {self._most_classes:,}. Merge "
                 "rare ones, or use a regressor if they are amounts."
             )
+        return targets
+
+    def _weigh_classes(self, targets: Floats, weights: Floats) -> Floats:
+        """Multiplies `weights` by the class weights, and returns the targets."""
         class_weight = getattr(self, "class_weight", None)
         if class_weight is not None:
             labels = targets.astype(np.int64)

@@ -86,8 +86,16 @@ def part(seconds: np.ndarray, name: str) -> np.ndarray:
     elif name == "weekday":
         values = (whole // _DAY + 3) % 7 + 1
     else:
-        values = (whole // _DAY).view("M8[D]").astype("M8[M]").view(np.int64) % 12 + 1
+        values = _months(whole // _DAY)
     return np.where(missing, np.nan, values)
+
+
+def _months(days: np.ndarray) -> np.ndarray:
+    """The calendar is slow, so a long column consults it once for each day of its span."""
+    if len(days) and len(days) > 2 * (span := np.ptp(days) + 1):
+        first = days.min()
+        return _months(np.arange(first, first + span)).take(days - first)
+    return days.view("M8[D]").astype("M8[M]").view(np.int64) % 12 + 1
 
 
 def parts_of_one(day: date, names: Sequence[str]) -> list[float]:

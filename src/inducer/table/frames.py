@@ -122,8 +122,7 @@ class PolarsFrame(NarwhalsFrame):
         return _if_exact(self._frame.to_numpy()) if polars.Int64 in kinds else self._frame.to_numpy()
 
     def _codes(self, column: Any, distinct: Any) -> np.ndarray:
-        levels = sys.modules["polars"].Enum(distinct.to_native())
-        return column.to_native().cast(levels).to_physical().to_numpy()
+        return _polars_codes(column.to_native(), distinct.to_native())
 
 
 class Records(Frame):
@@ -160,6 +159,24 @@ def open_frame(data: Any) -> Frame | None:
     if isinstance(frame, nw.LazyFrame):
         raise InputError("A lazy frame has no rows yet. Call .collect() on it first.")
     return NarwhalsFrame(frame) if isinstance(frame, nw.DataFrame) else None
+
+
+def dictionary_of(series: Any) -> tuple[np.ndarray, np.ndarray] | None:
+    """The distinct values of a series of words without gaps, and each cell's index among them. Else None.
+
+    Its own library finds them several times as fast as Python can from an array.
+    """
+    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
+    if pandas and isinstance(series, pandas.Series) and series.dtype.name in ("str", "string", "category"):
+        codes, distinct = series.factorize()
+        return None if codes.min(initial=0) < 0 else (np.asarray(distinct), codes)
+    if polars and isinstance(series, polars.Series) and series.dtype == polars.String and not series.has_nulls():
+        return np.asarray(distinct := series.unique()), _polars_codes(series, distinct)
+    return None
+
+
+def _polars_codes(series: Any, distinct: Any) -> np.ndarray:
+    return series.cast(sys.modules["polars"].Enum(distinct)).to_physical().to_numpy()
 
 
 def _if_exact(matrix: np.ndarray) -> np.ndarray | None:
