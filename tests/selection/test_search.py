@@ -52,7 +52,7 @@ def test_weights_find_a_known_mixture_and_calibration_a_known_slope():
     parts = rng.normal(size=(3, 5000, 1))
     tested = Dataset(Table((), (), 5000), (0.7 * parts[0] + 0.3 * parts[1])[:, 0], None, Target("y"))
     assert_allclose(mix_weights(list(parts), tested), [0.7, 0.3, 0], atol=0.02)
-    slight = replace(tested, y=(0.95 * parts[0] + 0.05 * parts[1])[:, 0])
+    slight = replace(tested, y=(0.96 * parts[0] + 0.04 * parts[1])[:, 0])
     assert mix_weights(list(parts), slight).tolist() == [1, 0, 0]
     odds = 2 * parts[0, :, 0]
     y = (rng.random(5000) < 1 / (1 + np.exp(-odds))).astype(np.intp)

@@ -9,7 +9,7 @@ from inducer.estimators.blend import Finish
 from inducer.selection.dataset import Dataset
 
 _STEPS = 25
-_LEAST_WEIGHT = 0.1  # A lighter member adds its time and size, but nothing that can be measured.
+_LEAST_WEIGHT = 0.05  # A lighter member adds its time and size, but nothing that can be measured.
 _LEAST_CHANCE = 1e-6
 _PULL_TO_ONE = 20.0  # Rows' worth of belief that the mean is calibrated as it is.
 _CLEAR_SHARE, _CLEAR_ERRORS = 0.02, 1.5  # A clear gain is this share of the loss, and so many standard errors.
@@ -20,11 +20,11 @@ def row_losses(outputs: np.ndarray, tested: Dataset) -> np.ndarray:
     return _losses(_answers(outputs, tested), tested) * _shares(tested) * len(tested)
 
 
-def mix_weights(outputs: Sequence[np.ndarray], tested: Dataset) -> np.ndarray:
+def mix_weights(outputs: Sequence[np.ndarray], tested: Dataset, least: float = _LEAST_WEIGHT) -> np.ndarray:
     """The greedy weights, found again without the lightest member until none is slight. Few end with any weight."""
     answers = np.array([_answers(one, tested) for one in outputs])
     weights = _greedy_weights(answers, tested)
-    while weights[members := np.flatnonzero(weights)].min() < _LEAST_WEIGHT:
+    while weights[members := np.flatnonzero(weights)].min() < least:
         others = np.delete(members, weights[members].argmin())
         weights = np.zeros(len(answers))
         weights[others] = _greedy_weights(answers[others], tested)

@@ -22,6 +22,7 @@ Progress = Callable[[str, int, int], None]  # What is being fitted, fits done, f
 
 _FINALISTS = 3  # Where a fit is large.
 _NEAR = 0.02  # A share of the leader's loss.
+_LEAST_WEIGHT = 0.1  # In a first round's ensemble. A lighter member is seldom in the final one.
 
 
 @dataclass
@@ -158,7 +159,7 @@ class _Race:
 
 def _contenders(runs: list[Run], losses: np.ndarray, tested: Dataset) -> list[int]:
     """The places of the leader, of what an ensemble would use, and of what is near the leader, in that order."""
-    means, weights = losses.mean(axis=1), mix_weights([run.outputs for run in runs], tested)
+    means, weights = losses.mean(axis=1), mix_weights([run.outputs for run in runs], tested, _LEAST_WEIGHT)
     noise = (losses - losses[means.argmin()]).std(axis=1) / np.sqrt(len(tested))
     wanted = (weights > 0) | (means - means.min() <= np.maximum(noise, _NEAR * means.min()))
     return [at for at in np.lexsort((means, -weights, means > means.min())).tolist() if wanted[at]]
