@@ -8,6 +8,6 @@ RECORDS: dict[str, type] = {}
 
 
 def record(cls: _Class) -> _Class:
-    """Let a NamedTuple or dataclass be saved field by field. Its name and fields become part of the file format."""
+    """Let a NamedTuple or dataclass be saved. Its name, fields and defaults become part of the file format."""
     RECORDS[cls.__name__] = cls
     return cls

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -97,6 +98,16 @@ def test_values_come_back_as_they_were(value, tree, path):
     tree.extra_ = value
     save(tree, path)
     assert repr(load(path).extra_) == repr(value)
+
+
+def test_a_large_array_is_packed_only_if_it_shrinks_a_lot(tree, path):
+    noise = np.random.default_rng(0).normal(size=(500, 300))
+    tree.extra_ = [noise, np.where(noise > 2.5, noise, 0)]
+    save(tree, path)
+    with zipfile.ZipFile(path) as archive:
+        methods = [member.compress_type for member in archive.infolist() if member.file_size > noise.nbytes]
+    assert methods == [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]
+    assert np.array_equal(load(path).extra_, tree.extra_)
 
 
 def test_a_nested_model_is_checked_too(tree, path):

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -33,6 +34,23 @@ print(json.dumps({name: said_by(load(f"{sys.argv[1]}/{name}.inducer"), name) for
     run = python("-c", code, tmp_path)
     assert run.stdout, run.stderr
     assert json.loads(run.stdout) == said
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_each_learner_loads_with_no_other_imported_beforehand():
+    """A learner's own module must bring in every record that it saves."""
+    code = """
+import os, sys, sklearn.metrics
+from inducer import load
+for path in sys.argv[1:]:
+    if not os.fork():
+        load(path)
+        os._exit(0)
+    assert os.wait()[1] == 0, path
+"""
+    one_of_each = {name.split("-")[0]: FOLDER / f"{name}.inducer" for name in NAMES}
+    run = python("-c", code, *one_of_each.values())
+    assert run.returncode == 0, run.stderr[-2000:]
 
 
 def test_altered_files_are_refused_or_work():

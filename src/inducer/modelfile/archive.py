@@ -3,6 +3,7 @@
 import json
 import math
 import zipfile
+import zlib
 from typing import IO, Any, BinaryIO
 
 import numpy as np
@@ -14,7 +15,9 @@ MANIFEST = "manifest.json"
 MAX_MANIFEST_BYTES = 256 * 2**20
 MAX_UNPACKED_BYTES = 16 * 2**30
 _MAX_DEFLATE_RATIO = 1032  # The most that deflate can pack into a byte.
-_CHUNK_BYTES = 2**24
+_CHUNK_BYTES = 2**20
+_SAMPLE_BYTES = 2**16
+_WORTHWHILE_RATIO = 8
 
 
 def write_archive(stream: BinaryIO, manifest: dict[str, Any], arrays: list[np.ndarray]) -> None:
@@ -22,13 +25,14 @@ def write_archive(stream: BinaryIO, manifest: dict[str, Any], arrays: list[np.nd
     text = json.dumps(manifest, allow_nan=False, separators=(",", ":")).encode("ascii")
     if len(text) > MAX_MANIFEST_BYTES or len(text) + sum(array.nbytes for array in arrays) > MAX_UNPACKED_BYTES:
         raise InputError("The model is too large for a model file. Use fewer or smaller trees.")
-    # Members opened by name are dated 1980. Level 1 packs trees nearly as well as the default, several times faster.
+    # Members opened by name are dated 1980. Level 1 packs nearly as well as the default, several times faster.
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(MANIFEST, "w") as member:
             member.write(text)
-        for number, array in enumerate(arrays):
+        for number, array in enumerate(map(_canonical, arrays)):
+            archive.compression = zipfile.ZIP_DEFLATED if _is_worth_packing(array) else zipfile.ZIP_STORED
             with archive.open(_array_name(number), "w", force_zip64=array.nbytes > 2**30) as member:
-                npy.write_array(member, _canonical(array), version=(1, 0), allow_pickle=False)
+                npy.write_array(member, array, version=(1, 0), allow_pickle=False)
 
 
 def is_plain(dtype: np.dtype) -> bool:
@@ -83,7 +87,7 @@ def _array_name(number: int) -> str:
 def _canonical(array: np.ndarray) -> np.ndarray:
     """Little-endian and in C order, with zeros in any padding between fields, where memory holds leftovers."""
     dtype = array.dtype.newbyteorder("<")
-    if not dtype.names:
+    if not dtype.names or sum(dtype[name].itemsize for name in dtype.names) == dtype.itemsize:
         return np.asarray(array, dtype, order="C")
     clean = np.zeros(array.shape, dtype)
     for name in dtype.names:
@@ -91,9 +95,22 @@ def _canonical(array: np.ndarray) -> np.ndarray:
     return clean
 
 
+def _is_worth_packing(array: np.ndarray) -> bool:
+    """Deflate takes ten times as long as storing, to halve a tree's nodes and to take a tenth off measurements."""
+    if array.nbytes <= _SAMPLE_BYTES:
+        return True
+    start = (array.nbytes - _SAMPLE_BYTES) // 2
+    sample = _bytes_of(array)[start : start + _SAMPLE_BYTES]
+    return len(zlib.compress(sample.data, 1)) * _WORTHWHILE_RATIO < _SAMPLE_BYTES
+
+
+def _bytes_of(array: np.ndarray) -> np.ndarray:
+    return array.reshape(-1).view(np.uint8)
+
+
 def _read_values(stream: IO[bytes], shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     values = np.empty(shape, dtype)
-    raw = values.reshape(-1).view(np.uint8)
+    raw = _bytes_of(values)
     for start in range(0, len(raw), _CHUNK_BYTES):
         chunk = raw[start : start + _CHUNK_BYTES]
         chunk.data[:] = stream.read(len(chunk))  # Raises if the member ends early.

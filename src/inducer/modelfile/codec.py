@@ -24,9 +24,8 @@ NOTES = {"card": "card_", "conformal": "conformal_"}
 def learner_of(model: object) -> tuple[str, str] | None:
     """The catalog name and the task of an estimator. A subclass has none, since it would load as another class."""
     for name, learner in SAVED.items():
-        for task, cls in learner.estimators.items():
-            if type(model) is cls:
-                return name, task
+        if task := learner.estimators.task_of(type(model)):
+            return name, task
     return None
 
 
@@ -94,7 +93,9 @@ class Encoder:
 def _fields(record: Any) -> dict[str, Any]:
     if isinstance(record, tuple):
         return record._asdict()  # type: ignore[attr-defined]
-    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record) if field.init}
+    values = ((field, getattr(record, field.name)) for field in dataclasses.fields(record) if field.init)
+    # Most of a column's description is empty, and a table may have thousands.
+    return {field.name: value for field, value in values if value is not field.default or value}
 
 
 class Decoder:

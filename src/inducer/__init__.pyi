@@ -1,0 +1,57 @@
+"""The public names. Type checkers read this file, and so does __init__.py, to import each on first use."""
+
+from inducer import plot as plot
+from inducer.auto import AutoClassifier as AutoClassifier
+from inducer.auto import AutoRegressor as AutoRegressor
+from inducer.errors import InputError as InputError
+from inducer.estimators.adaboost import AdaBoostClassifier as AdaBoostClassifier
+from inducer.estimators.adaboost import AdaBoostRegressor as AdaBoostRegressor
+from inducer.estimators.bagging import BaggingClassifier as BaggingClassifier
+from inducer.estimators.bagging import BaggingRegressor as BaggingRegressor
+from inducer.estimators.bayes_net import BayesNetClassifier as BayesNetClassifier
+from inducer.estimators.boosting import GradientBoostingClassifier as GradientBoostingClassifier
+from inducer.estimators.boosting import GradientBoostingRegressor as GradientBoostingRegressor
+from inducer.estimators.c45 import C45Classifier as C45Classifier
+from inducer.estimators.forest import ExtraTreesClassifier as ExtraTreesClassifier
+from inducer.estimators.forest import ExtraTreesRegressor as ExtraTreesRegressor
+from inducer.estimators.forest import RandomForestClassifier as RandomForestClassifier
+from inducer.estimators.forest import RandomForestRegressor as RandomForestRegressor
+from inducer.estimators.linear.logistic import LogisticRegression as LogisticRegression
+from inducer.estimators.linear.polynomial import PolynomialRegression as PolynomialRegression
+from inducer.estimators.linear.regression import LinearRegression as LinearRegression
+from inducer.estimators.naive_bayes.models import MultinomialNB as MultinomialNB
+from inducer.estimators.naive_bayes.models import NaiveBayesClassifier as NaiveBayesClassifier
+from inducer.estimators.neighbors.knn import KNeighborsClassifier as KNeighborsClassifier
+from inducer.estimators.neighbors.knn import KNeighborsRegressor as KNeighborsRegressor
+from inducer.estimators.neighbors.local import LocallyWeightedRegressor as LocallyWeightedRegressor
+from inducer.estimators.neural.mlp import MLPClassifier as MLPClassifier
+from inducer.estimators.neural.mlp import MLPRegressor as MLPRegressor
+from inducer.estimators.neural.perceptron import Perceptron as Perceptron
+from inducer.estimators.svm.mercer import check_mercer as check_mercer
+from inducer.estimators.svm.models import SVC as SVC
+from inducer.estimators.svm.models import SVR as SVR
+from inducer.estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
+from inducer.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
+from inducer.estimators.tree import ID3Classifier as ID3Classifier
+from inducer.explanations import explain as explain
+from inducer.export import to_dot as to_dot
+from inducer.export import to_onnx as to_onnx
+from inducer.export import to_rules as to_rules
+from inducer.export import to_sql as to_sql
+from inducer.guarantees.certificate import certify as certify
+from inducer.guarantees.conformal import calibrate as calibrate
+from inducer.guarantees.conformal import predict_interval as predict_interval
+from inducer.guarantees.conformal import predict_set as predict_set
+from inducer.guarantees.occam import occam_bound as occam_bound
+from inducer.guarantees.rows import NoGuarantee as NoGuarantee
+from inducer.guarantees.tandem import tandem_bound as tandem_bound
+from inducer.modelfile import load as load
+from inducer.modelfile import save as save
+from inducer.selection.curves import cross_validate as cross_validate
+from inducer.selection.curves import learning_curve as learning_curve
+from inducer.selection.curves import validation_curve as validation_curve
+from inducer.selection.outlook import more_rows as more_rows
+from inducer.table import Table as Table
+from inducer.table import read_table as read_table
+
+__version__: str
