@@ -129,7 +129,7 @@ def test_a_read_only_install_without_a_home_compiles_for_itself(install, tmp_pat
         (folder / "__pycache__").touch()  # a file in the way stops even root, as permissions do not
     nowhere = str(tmp_path / "line" / "home")
     assert start(HOME=nowhere, XDG_CACHE_HOME=nowhere).communicate()[0].split() == ["compiled", "5.0"]
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.kernel"))
 
 
 def test_two_first_runs_at_once_leave_a_cache_that_works(install):

@@ -1,21 +1,25 @@
-"""Where Numba's compiler is adjusted: what it optimises, how it passes tuples and when its cache is stale."""
+"""Where Numba's compiler is adjusted: the work that it may skip, and what it optimises.
 
-import hashlib
-from collections.abc import Callable
-from functools import cache
-from pathlib import Path
+Only kernels are affected, and never the user's own Numba code.
+"""
+
+import operator
+import secrets
+from copy import copy
 from typing import Any
 
-import numba
 from llvmlite import binding
-from numba import extending, types
-from numba.core import cgutils
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba import types
+from numba.core import cgutils, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.core.cpu import CPUContext
+from numba.core.runtime import rtsys
+from numba.np import arrayobj
 
-from inducer._clock import stopped_clock
+# They serve closures, array expressions and reference counts, none of which a kernel has.
+_NEEDLESS_PASSES = untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites, typed_passes.IRLegalization
+_RESOLVED: dict[tuple[Any, ...], tuple[Any, Any]] = {}
 
 
 class LeanCompiler(Compiler):
@@ -24,28 +28,141 @@ class LeanCompiler(Compiler):
     Numba would optimise a function twice and generate its code, and do it all again inside each caller.
     """
 
-    def compile_extra(self, function: Any) -> Any:
-        with stopped_clock():
-            return super().compile_extra(function)
-
     def define_pipelines(self) -> Any:
-        kind = _LinkedLibrary if self.state.flags.no_cpython_wrapper else _KernelLibrary
-        self.state.library = kind(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
-        self.state.library.enable_object_caching()
-        return super().define_pipelines()
+        state = self.state
+        # Numba counts from 1 in each process, so two closures from two processes could come to share a symbol.
+        state.func_id.unique_id = secrets.randbits(48)
+        state.typingctx = _RememberingTyper(state.typingctx)
+        state.targetctx = _LeanContext.like(state.targetctx)
+        kind = _LinkedLibrary if state.flags.no_cpython_wrapper else _KernelLibrary
+        state.library = kind(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        [pipeline] = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in _NEEDLESS_PASSES]
+        pipeline.finalize()
+        return [pipeline]
 
 
-class _KernelLibrary(JITCodeLibrary):
+class _RememberingTyper:
+    """A typing context that resolves `int64 + int64` once. Numba tries dozens of templates at each use."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        if keywords or not isinstance(function, types.Function | types.NumberClass):
+            return self._context.resolve_function_type(function, arguments, keywords)
+        chosen = getattr(function, "_impl_keys", {})  # where lowering looks for the implementation
+        if (key := (function, *arguments)) not in _RESOLVED:
+            signature = self._context.resolve_function_type(function, arguments, keywords)
+            _RESOLVED[key] = signature, signature and chosen.get(signature.args)
+        signature, implementation = _RESOLVED[key]
+        if implementation is not None:  # The user's own code may since have chosen another, such as one with fastmath.
+            chosen[signature.args] = implementation
+        return signature
+
+
+class _LeanContext(CPUContext):
+    """Reaches an array's items and length directly. Numba copies the array's record to the stack for each."""
+
+    @classmethod
+    def like(cls, context: Any) -> Any:
+        lean = copy(context)
+        lean.__class__ = cls
+        return lean
+
+    def refresh(self) -> None:
+        """After each look-up that fails. The compiler has just done the slow part, which is finding the registries."""
+        for registry in self._registries:
+            self.install_registry(registry)
+
+    def make_array(self, kind: Any) -> Any:
+        return cgutils.create_struct_proxy(kind) if type(kind) is types.Array else super().make_array(kind)
+
+    def get_function(self, function: Any, signature: Any, _firstcall: bool = True) -> Any:
+        if function == "__array__":  # Each use of an array asks for this, which only wrappers of arrays have.
+            raise NotImplementedError
+        if isinstance(function, types.Function) and signature.args and type(signature.args[0]) is types.Array:
+            access = _ACCESSES.get(function.typing_key)
+            if access is _length or (access and _names_one_item(*signature.args[:2])):
+                return lambda builder, values, *_, **__: access(self, builder, signature.args, values)
+        return super().get_function(function, signature, _firstcall)
+
+
+def _index_types(index: Any) -> tuple[Any, ...]:
+    return tuple(index) if isinstance(index, types.BaseTuple) else (index,)
+
+
+def _names_one_item(array: Any, index: Any) -> bool:
+    kinds = _index_types(index)
+    return len(kinds) == array.ndim and all(isinstance(kind, types.Integer) for kind in kinds)
+
+
+def _item_address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    model = context.data_model_manager[kinds[0]]
+    shape, strides = (
+        cgutils.unpack_tuple(builder, model.get(builder, values[0], part)) for part in ("shape", "strides")
+    )
+    given = cgutils.unpack_tuple(builder, values[1]) if isinstance(kinds[1], types.BaseTuple) else [values[1]]
+    indices = [
+        arrayobj.fix_integer_index(context, builder, *axis)
+        for axis in zip(_index_types(kinds[1]), given, shape, strict=True)
+    ]
+    data, layout = model.get(builder, values[0], "data"), kinds[0].layout
+    return cgutils.get_item_pointer2(
+        context, builder, data, shape, strides, layout, indices, boundscheck=context.enable_boundscheck
+    )
+
+
+def _load_item(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    return arrayobj.load_item(context, builder, kinds[0], _item_address(context, builder, kinds, values))
+
+
+def _store_item(context: Any, builder: Any, kinds: Any, values: Any) -> None:
+    address = _item_address(context, builder, kinds, values)
+    arrayobj.store_item(context, builder, kinds[0], context.cast(builder, values[2], kinds[2], kinds[0].dtype), address)
+
+
+def _length(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    return builder.extract_value(context.data_model_manager[kinds[0]].get(builder, values[0], "shape"), 0)
+
+
+_ACCESSES = {operator.getitem: _load_item, operator.setitem: _store_item, len: _length}
+
+
+class _Library(JITCodeLibrary):
+    def add_linking_library(self, library: Any) -> None:
+        if library is not rtsys.library:  # reference counting, which Numba links into every function
+            super().add_linking_library(library)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        if module.name == "wrapper":  # It only unpacks Python's arguments, and is optimised with the whole.
+            return
+        for function in module.functions:
+            if not function.is_declaration:
+                builder = self._codegen._pass_builder()
+                builder.getFunctionPassManager().run(function, builder)
+
+
+class _KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
         options = binding.create_pipeline_tuning_options(speed_level=3)
-        options.loop_unrolling = (
-            False  # most loops here are short, and would only mispredict their way to the remainder
-        )
+        options.loop_unrolling = False  # Most loops here are short, and would only mispredict their way to the rest.
         builder = binding.create_pass_builder(self._codegen._tm, options)
         builder.getModulePassManager().run(self._final_module, builder)
 
+    def finalize(self) -> None:
+        super().finalize()
+        counts_references = any(function.name.startswith("NRT_") for function in self._final_module.functions)
+        if counts_references or self.has_dynamic_globals:
+            raise TypeError(f"{self.name} allocates or holds an address, so it would not work from the cache.")
 
-class _LinkedLibrary(JITCodeLibrary):
+
+class _LinkedLibrary(_Library):
     def _optimize_final_module(self) -> None:
         self._shared_module = self._final_module.clone()  # what callers link
         for module in (self._shared_module, self._final_module):
@@ -55,57 +172,3 @@ class _LinkedLibrary(JITCodeLibrary):
         passes = binding.create_new_module_pass_manager()
         passes.add_global_dead_code_eliminate_pass()
         passes.run(self._final_module, self._codegen._pass_builder())
-
-
-class Bundle(types.Type):
-    """A named tuple that kernels pass by address. Numba would copy out every field of every array at each call."""
-
-    def __init__(self, fields: Any) -> None:
-        self.fields = fields
-        super().__init__(f"Bundle({fields.instance_class.__module__}.{fields.instance_class.__name__})")
-
-
-@extending.register_model(Bundle)
-class _BundleModel(extending.models.PrimitiveModel):
-    def __init__(self, manager: Any, bundle: Bundle) -> None:
-        super().__init__(manager, bundle, manager.lookup(bundle.fields).get_value_type().as_pointer())
-
-
-@extending.unbox(Bundle)
-def _unbox(bundle: Bundle, python_tuple: Any, call: Any) -> Any:
-    native = call.unbox(bundle.fields, python_tuple)
-    return extending.NativeValue(cgutils.alloca_once_value(call.builder, native.value), native.is_error, native.cleanup)
-
-
-@infer_getattr
-class _FieldType(AttributeTemplate):
-    key = Bundle
-
-    def generic_resolve(self, bundle: Bundle, name: str) -> Any:
-        return dict(zip(bundle.fields.fields, bundle.fields.types, strict=True)).get(name)
-
-
-@extending.lower_getattr_generic(Bundle)
-def _load_field(context: Any, builder: Any, bundle: Bundle, address: Any, name: str) -> Any:
-    field = builder.load(cgutils.gep_inbounds(builder, address, 0, bundle.fields.fields.index(name)))
-    field.set_metadata("invariant.load", builder.module.add_metadata([]))  # so that it may leave loops
-    return field
-
-
-class PackageCache(FunctionCache):
-    """Numba's cache, made stale by a change to any kernel's source. Numba itself watches only the one file."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        name = self._impl.filename_base + ("-checked" if numba.config.BOUNDSCHECK else "")
-        self._cache_file = IndexDataCacheFile(self._cache_path, name, _source_digest())
-
-
-@cache
-def _source_digest() -> str:
-    package = Path(__file__).parent
-    sources = [
-        *(package / f"_{name}.py" for name in ("compiler", "jit", "simd")),
-        *sorted((package / "algorithms").rglob("*.py")),
-    ]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -5,20 +5,24 @@ in small tree nodes. So they cannot allocate: callers pass every array.
 """
 
 import inspect
+import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from contextlib import contextmanager
+from functools import cache, cached_property
 from typing import Annotated, Any, TypeVar, cast, get_origin, get_type_hints
 
 import numba
 import numpy as np
 from numba import types
-from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import typeof_impl
 from numpy.typing import NDArray
 
-from inducer._compiler import Bundle, LeanCompiler, PackageCache
+from inducer._bundle import Bundle
+from inducer._cache import CacheEntry, can_save
+from inducer._clock import stopped_clock
+from inducer._compiler import LeanCompiler
+from inducer._garbage import paused_collection
 
 _Class = TypeVar("_Class", bound=type)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -67,7 +71,9 @@ def aligned(n_rows: int, width: int, dtype: Any, allocate: Any = np.empty) -> ND
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    return cast(_Function, _Compiled(function, from_python=True))
+    if function.__qualname__ != function.__name__:
+        raise TypeError(f"The cache knows a kernel by its name, so {function.__qualname__} must be at the top level.")
+    return cast(_Function, Kernel(function))
 
 
 def inline(function: _Function) -> _Function:
@@ -87,32 +93,35 @@ def bundle(cls: _Class) -> _Class:
     return cls
 
 
+@cache
+def announce_compiling() -> None:
+    """Once in a process. Unless logging is set up, it goes to standard error."""
+    if can_save():
+        outlook = "This happens once; later runs are faster."
+    else:
+        outlook = "To keep the result for later runs, set NUMBA_CACHE_DIR to a writable folder."
+    logging.getLogger("inducer").warning("Compiling inducer for this machine. %s", outlook)
+
+
+_before_compiling: Callable[[], None] = announce_compiling
+
+
 @contextmanager
 def on_compile(callback: Callable[[], None]) -> Iterator[None]:
-    """Call back once, when something has to be compiled rather than read from the cache."""
-
-    class Listener(event.Listener):
-        called = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.called:
-                self.called = True
-                callback()
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
+    """Call back once, in place of the announcement, when a kernel turns out not to be in the cache."""
+    global _before_compiling
+    earlier, _before_compiling = _before_compiling, cache(callback)
+    try:
         yield
+    finally:
+        _before_compiling = earlier
 
 
 class _Compiled:
-    def __init__(self, function: Callable[..., Any], *, from_python: bool = False, inlined: bool = False) -> None:
-        self.__wrapped__ = function
-        self._from_python, self._inlined = from_python, inlined
+    """A function that is compiled when a kernel first needs it."""
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self.dispatcher(*arguments)
+    def __init__(self, function: Callable[..., Any], *, inlined: bool = False) -> None:
+        self.__wrapped__, self._inlined = function, inlined
 
     @property
     def _numba_type_(self) -> Any:
@@ -120,30 +129,54 @@ class _Compiled:
 
     @cached_property
     def dispatcher(self) -> Any:
-        with global_compiler_lock:
+        with global_compiler_lock, paused_collection():
             if "dispatcher" not in vars(self):  # another thread may have got here first
-                vars(self)["dispatcher"] = self._compile()
+                dispatcher = self._new_dispatcher()
+                self._fill(dispatcher)
+                dispatcher.disable_compile()
+                vars(self)["dispatcher"] = dispatcher
             return vars(self)["dispatcher"]
 
-    def _compile(self) -> Any:
-        function = self.__wrapped__
-        hints = get_type_hints(function, include_extras=True)
-        dispatcher = numba.njit(
-            function,
+    def _new_dispatcher(self) -> Any:
+        return numba.njit(
+            self.__wrapped__,
             pipeline_class=LeanCompiler,
             nogil=True,
             error_model="numpy",
             _nrt=False,
             no_cfunc_wrapper=True,
             forceinline=self._inlined,
-            no_cpython_wrapper=not self._from_python,
+            no_cpython_wrapper=not isinstance(self, Kernel),
         )
-        if self._from_python:
-            with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
-                dispatcher._cache = PackageCache(function)
-        dispatcher.compile(tuple(_compiled_type(hints[name]) for name in inspect.signature(function).parameters))
-        dispatcher.disable_compile()
-        return dispatcher
+
+    def _fill(self, dispatcher: Any) -> None:
+        hints = get_type_hints(self.__wrapped__, include_extras=True)
+        names = inspect.signature(self.__wrapped__).parameters
+        dispatcher.compile(tuple(_compiled_type(hints[name]) for name in names))
+
+
+class Kernel(_Compiled):
+    """One that Python may call too, and that the cache keeps."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)
+
+    def is_cached(self) -> bool:
+        return CacheEntry(self.__wrapped__).exists()
+
+    def prepare(self) -> Any:
+        """Load or compile it now."""
+        return self.dispatcher
+
+    def _fill(self, dispatcher: Any) -> None:
+        entry = CacheEntry(self.__wrapped__)
+        if entry.load_into(dispatcher):
+            return
+        with stopped_clock():
+            _before_compiling()
+            if not entry.load_into(dispatcher):  # The callback may have had it compiled.
+                super()._fill(dispatcher)
+                entry.save(dispatcher)
 
 
 def _compiled_type(annotation: Any) -> Any:

@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 
 from inducer import DecisionTreeClassifier, DecisionTreeRegressor, __version__, load, save
+from inducer._jit import announce_compiling
 from inducer.cli.arguments import parse_params
 from inducer.cli.csv_output import as_text
+from inducer.warmup import families
 
 MODEL = "out/model.inducer"
 
@@ -216,8 +218,17 @@ def test_a_column_named_after_one_of_its_values_is_found(inducer, fit):
     assert [row["prediction"] for row in inducer("predict", MODEL, "t.csv").rows] == ["spam", "ham"] * 10
 
 
-def test_after_a_warmup_no_learner_is_left_to_compile(inducer, frame):
+def test_after_a_warmup_nothing_is_left_to_compile(inducer):
     assert inducer("warmup").status == 0
-    for target in ("churn", "spend"):
-        run = inducer("fit", "data.csv", "--target", target, "--out", target)
-        assert (run.status, "Compiling" in run.err) == (0, False), run.err
+    assert [one for kernels in families().values() for one in kernels if not one.is_cached()] == []
+
+
+def test_a_warmup_that_could_not_be_kept_is_refused(inducer, monkeypatch):
+    Path("file").touch()
+    monkeypatch.setattr("numba.config.CACHE_DIR", "file/cache")
+    assert inducer("warmup").refused("NUMBA_CACHE_DIR")
+
+
+def test_what_the_library_logs_is_a_notice(inducer, monkeypatch):
+    monkeypatch.setattr("inducer.warmup.warm_up", lambda *_: announce_compiling.__wrapped__())
+    assert inducer("warmup").err.startswith("note: Compiling inducer for this machine. This happens once")

@@ -28,11 +28,38 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes, t
     ],
 )
 def test_quick_commands_import_nothing_slow(arguments, frame, tmp_path):
+    slow = {"sklearn", "numba", "matplotlib"} | ({"numpy"} if "--help" in arguments else set())
+    assert not imported_by(arguments, tmp_path) & slow
+
+
+def test_predicting_imports_neither_the_other_learners_nor_the_compiler(fit, inducer, tmp_path):
+    fit()
+    inducer(*(arguments := ["predict", "out", "data.csv"]))
+    imported = imported_by(arguments, tmp_path)
+    assert "inducer.algorithms.tree.predict" in imported
+    assert not imported & {"inducer.algorithms.svm", "inducer.algorithms.neural", "numba.np.linalg", "matplotlib"}
+
+
+def test_what_scikit_learn_was_spared_at_first_still_works():
+    code = """
+import sys
+from inducer.cli.imports import quick_imports
+with quick_imports():
+    from sklearn.utils import fixes
+print("scipy.stats._stats_py" in sys.modules, "pandas" in sys.modules)
+import pandas
+from scipy.stats import rankdata
+print(rankdata(pandas.Series([5, 3])), fixes._mode([1, 2, 2]).mode)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False False\n[2. 1.] [2]\n"
+
+
+def imported_by(arguments, folder):
     command = [sys.executable, "-X", "importtime", "-m", "inducer", *arguments]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"sklearn", "numba", "matplotlib"}
+    return imported
 
 
 @posix_only

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from inducer import __version__
-from inducer.cli.compiling import warmup
 from inducer.cli.explain import explain
 from inducer.cli.export import export
 from inducer.cli.fit import fit
@@ -14,6 +13,7 @@ from inducer.cli.net import net
 from inducer.cli.study import study
 from inducer.cli.theory import theory
 from inducer.cli.use import evaluate, predict
+from inducer.cli.warmup import warmup
 
 app = typer.Typer(
     add_completion=False,

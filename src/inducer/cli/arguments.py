@@ -2,17 +2,12 @@
 
 import ast
 import json
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from inducer.cli import terminal
 from inducer.errors import InputError
-
-if TYPE_CHECKING:
-    from inducer.table import Table
 
 Data = Annotated[
     Path,
@@ -38,45 +33,13 @@ Separator = Annotated[str | None, Option(metavar="CHAR", help="A character, tab,
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether line 1 holds names. Default: detected.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding. Default: detected.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, by name or number. Default: the first.")]
-Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
-Out = Annotated[Path | None, Option(metavar="DIR", help="Where to write. Default: a new inducer-results folder.")]
+OutFile = Annotated[Path | None, Option(metavar="FILE", help="Where to write. Default: standard output.")]
+OutFolder = Annotated[Path | None, Option(metavar="DIR", help="Where to write. Default: a new inducer-results folder.")]
 Force = Annotated[bool, Option("--force", help="Replace the results that DIR already holds.")]
-Params = Annotated[
-    list[str] | None, Option("--set", metavar="PARAM=VALUE", help="Fix it in every learner that has it. Repeatable.")
-]
-Task = Annotated[
-    Literal["classification", "regression"] | None,
-    Option(metavar="KIND", help="classification or regression. Default: guessed from the target."),
-]
 Ignore = Annotated[list[str] | None, Option(metavar="COL", help="Do not learn from this column. Repeatable.")]
-Group = Annotated[str | None, Option(metavar="COL", help="Keep rows that share this value on one side of each split.")]
-Time = Annotated[str | None, Option(metavar="COL", help="Learn from earlier rows and test on later ones.")]
-Weight = Annotated[str | None, Option(metavar="COL", help="How much each row counts.")]
-Seed = Annotated[int, Option(metavar="N", help="Fixes the splits and the learners' random draws.")]
 Jobs = Annotated[int, Option(metavar="N", show_default=False, help="How many cores to use. Default: all.")]
 
 _CONSTANTS = {"none": None, "null": None, "true": True, "false": False}
-
-
-def read(
-    path: Path,
-    separator: str | None,
-    header: bool | None,
-    encoding: str | None,
-    types: list[str] | None = None,
-    *,
-    sheet: str | None = None,
-    names: Sequence[str] = (),
-) -> "Table":
-    """Read a table and pass on the reader's notices. `names` are columns that it is expected to have."""
-    from inducer.table.formats.options import Options
-    from inducer.table.read import read_whole
-
-    with terminal.working(f"Reading {path}"):
-        table = read_whole(path, Options(separator, header, encoding, sheet, names=names), parse_kinds(types))
-    for message in table.notices:
-        terminal.notice(message)
-    return table
 
 
 def parse_kinds(types: list[str] | None) -> dict[str, str]:

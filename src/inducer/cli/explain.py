@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from inducer.cli import terminal
-from inducer.cli.arguments import Encoding, Header, Json, Model, Separator, Sheet, Types, parse_kinds
-from inducer.cli.compiling import announce_compiling
-from inducer.cli.use import _inputs, _load
+from inducer.cli.arguments import Json, Model
+from inducer.cli.groups import with_groups
+from inducer.cli.reading import Reading
+from inducer.cli.saved import open_model
 from inducer.errors import InputError
-from inducer.table.wording import counted
 
 if TYPE_CHECKING:
     from inducer.explanations import Explanation
@@ -23,6 +23,7 @@ _ROW_HELP = "The row of DATA to explain, counted from 1 without the header, as i
 _BACKGROUND_HELP = "Rows to compare with, where contributions are sampled. Default: DATA, if it has 30 rows or more."
 
 
+@with_groups
 def explain(
     model: Model,
     data: Annotated[Path | None, Argument(metavar="[DATA]", help="A table that holds the row to explain.")] = None,
@@ -32,11 +33,8 @@ def explain(
     background: Annotated[Path | None, Option(metavar="FILE", help=_BACKGROUND_HELP)] = None,
     samples: Annotated[int | None, Option(metavar="N", help="How many to draw. More give smaller errors.")] = None,
     seed: Annotated[int, Option(metavar="N", help="For the sampling.")] = 0,
-    types: Types = None,
-    separator: Separator = None,
-    header: Header = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
+    *,
+    reading: Reading,
     as_json: Json = False,
 ) -> None:
     """Describe a saved model in words, or say why one row got its answer."""
@@ -44,28 +42,24 @@ def explain(
         if any(option is not None for option in (row, label, against, background, samples)):
             raise InputError("To explain a row, name its file too: inducer explain MODEL DATA --row N.")
         return _describe(model, as_json)
-    with announce_compiling():
-        from inducer import explanations
-        from inducer.table.formats.options import Options
-        from inducer.table.parts import read_parts
+    estimator = open_model(model)
+    from inducer import explanations
 
-        estimator, kinds = _load(model), parse_kinds(types)
-        options = Options(separator, header, encoding, sheet, keep_blank_rows=True, names=_inputs(estimator))
-        with terminal.working("Explaining"):
-            table, at = _find_row(read_parts(data, options, kinds, estimator.schema_), row, data)
-            pool = table if len(table) >= _FEWEST_BACKGROUND_ROWS else None
-            pool = pool if background is None else next(read_parts(background, options, kinds, estimator.schema_))
-            explanation = explanations.explain(
-                estimator, table[at], label=label, against=against, background=pool, samples=samples, random_state=seed
-            )
+    with terminal.working("Explaining"):
+        table, at = _find_row(reading.parts(data, estimator.schema_), row, data)
+        pool = table if len(table) >= _FEWEST_BACKGROUND_ROWS else None
+        if background is not None:
+            pool = next(reading.parts(background, estimator.schema_))
+        explanation = explanations.explain(
+            estimator, table[at], label=label, against=against, background=pool, samples=samples, random_state=seed
+        )
     for message in table.notices:
         terminal.notice(message)
     return _show(explanation, row or 1, "" if table.origin.lines is None else table.origin.place(at), as_json)
 
 
 def _describe(model: Path, as_json: bool) -> None:
-    with announce_compiling():
-        description = _load(model).describe()
+    description = open_model(model).describe()
     if as_json:
         terminal.show_json(asdict(description))
     else:
@@ -74,6 +68,8 @@ def _describe(model: Path, as_json: bool) -> None:
 
 def _find_row(parts: Iterable["Table"], row: int | None, path: Path) -> tuple["Table", int]:
     """The part of the file that holds the row, and its index there. A file of one row needs no number."""
+    from inducer.table.wording import counted
+
     if row is not None and row < 1:
         raise InputError(f"--row counts from 1, the first row after any header. Got {row}.")
     passed = 0
@@ -91,4 +87,5 @@ def _show(explanation: "Explanation", row: int, place: str, as_json: bool) -> No
         terminal.show_json({"row": row, **explanation.as_json()})
     else:
         description = explanation.describe()
-        print(replace(description, title=f"Row {row}{f' ({place})' * bool(place)}. {description.title}"))
+        where = f"Row {row} ({place})" if place else f"Row {row}"
+        print(replace(description, title=f"{where}. {description.title}"))

@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,35 +11,20 @@ from typer import Context, Option
 from inducer._clock import working_time
 from inducer._files import atomic_write
 from inducer.cli import destination, terminal
-from inducer.cli.arguments import (
-    Data,
-    Encoding,
-    Force,
-    Group,
-    Header,
-    Ignore,
-    Jobs,
-    Json,
-    Out,
-    Params,
-    Positive,
-    Seed,
-    Separator,
-    Sheet,
-    Target,
-    Task,
-    Time,
-    Types,
-    Weight,
-    parse_params,
-    read,
-)
-from inducer.cli.compiling import announce_compiling
+from inducer.cli.arguments import Data, Force, Json, OutFolder
+from inducer.cli.groups import with_groups
+from inducer.cli.imports import quick_imports
 from inducer.cli.interrupts import acknowledge_interrupt
+from inducer.cli.problem import Problem
+from inducer.cli.reading import Reading
+from inducer.cli.warmup import compiling_on_all_cores
 from inducer.errors import InputError
 
 if TYPE_CHECKING:
     from inducer.selection.result import Result
+    from inducer.table import Table
+
+_RESULTS = destination.MODEL, destination.REPORT, destination.RESULT
 
 _Learners = Annotated[
     list[str] | None, Option("--learner", metavar="NAME", help="Try only this, such as tree or forest. Repeatable.")
@@ -67,22 +52,15 @@ _Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the searc
 _ShowRows = Annotated[bool, Option("--show-rows", help="Put the values of the worst mistakes' rows in the report.")]
 
 
+@with_groups
 def fit(
     context: Context,
     data: Data,
-    target: Target,
-    out: Out = None,
+    problem: Problem,
+    out: OutFolder = None,
     force: Force = False,
     learners: _Learners = None,
-    params: Params = None,
-    task: Task = None,
     metric: _Metric = None,
-    ignore: Ignore = None,
-    types: Types = None,
-    group: Group = None,
-    time: Time = None,
-    weight: Weight = None,
-    positive: Positive = None,
     costs: _Costs = None,
     prefer: _Prefer = "accurate",
     budget: _Budget = None,
@@ -93,33 +71,29 @@ def fit(
     more_rows: _MoreRows = False,
     precision: _Precision = None,
     show_rows: _ShowRows = False,
-    seed: Seed = 0,
-    jobs: Jobs = -1,
-    separator: Separator = None,
-    header: Header = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
+    *,
+    reading: Reading,
     as_json: Json = False,
 ) -> None:
     """Compare learners, test the best once, and save it with a report."""
     started = working_time()
-    destination.check_folder(out, force, [data, test] if test else [data])
-    table = read(data, separator, header, encoding, types, sheet=sheet, names=[target])
-    sheet = sheet if test and test.suffix == data.suffix else None
-    test_table = read(test, separator, header, encoding, types, sheet=sheet, names=table.columns) if test else None
-    with announce_compiling(every_learner=not learners), terminal.working("Fitting") as progress:
-        from inducer.report.page import render_report
-        from inducer.selection.job import run_job
-        from inducer.selection.options import JobOptions
+    destination.check_folder(out)
+    if out is not None:
+        destination.check_results([out / name for name in _RESULTS], force, [data, test or data], "results", out)
+    table, test_table = _read(reading, data, test, problem.target)
+    with terminal.working("Fitting") as progress:
+        with quick_imports():
+            from inducer.report.page import render_report
+            from inducer.selection.job import run_job
 
-        options = JobOptions(
-            target, task, metric, positive, learners or (), parse_params(params), ignore or (),
-            group=group, time=time, weight=weight, holdout=holdout, refit=refit, seed=seed, jobs=jobs,
-            more_rows=more_rows, precision=precision, costs=_prices(costs or []), prefer=prefer, budget=budget,
-            scheduler=scheduler, on_interrupt=acknowledge_interrupt,
+        options = problem.job_options(
+            learners=learners or (), metric=metric, costs=_prices(costs or []), prefer=prefer, budget=budget,
+            scheduler=scheduler, holdout=holdout, refit=refit, more_rows=more_rows, precision=precision,
+            on_interrupt=acknowledge_interrupt,
         )  # fmt: skip
+        with nullcontext() if learners else compiling_on_all_cores(options.jobs, progress):
+            result = run_job(table, options, test_table, progress, started)
         deadline = started + (budget or math.inf)
-        result = run_job(table, options, test_table, progress, started)
         page = render_report(result, table, shlex.join(["inducer", *context.obj]), show_rows, deadline)
         folder = _write_results(result, page, out)
     if as_json:
@@ -127,6 +101,15 @@ def fit(
         terminal.notice(f"The results are in {folder}.")
     else:
         _show(result, folder)
+
+
+def _read(reading: Reading, data: Path, test: Path | None, target: str) -> tuple["Table", "Table | None"]:
+    table = reading.whole(data, [target])
+    if test is None:
+        return table, None
+    if test.suffix != data.suffix:
+        reading = reading._replace(sheet=None)
+    return table, reading.whole(test, table.columns)
 
 
 def _prices(assignments: list[str]) -> dict[str, float]:

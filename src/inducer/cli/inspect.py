@@ -1,24 +1,19 @@
 """`inducer inspect`."""
 
 from inducer.cli import terminal
-from inducer.cli.arguments import Data, Encoding, Header, Json, Separator, Sheet, Types, read
-from inducer.report.columns import columns_grid
-from inducer.table.wording import counted
+from inducer.cli.arguments import Data, Json
+from inducer.cli.groups import with_groups
+from inducer.cli.reading import Reading
 
 
-def inspect(
-    data: Data,
-    types: Types = None,
-    separator: Separator = None,
-    header: Header = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    as_json: Json = False,
-) -> None:
+@with_groups
+def inspect(data: Data, reading: Reading, as_json: Json = False) -> None:
     """Show how a file is read, column by column."""
+    from inducer.report.columns import columns_grid
     from inducer.table import guess_kinds, summarise
+    from inducer.table.wording import counted
 
-    table = read(data, separator, header, encoding, types, sheet=sheet)
+    table = reading.whole(data)
     columns = summarise(guess_kinds(table))
     if as_json:
         terminal.show_json({"rows": len(table), "columns": columns, "notices": list(table.notices)})

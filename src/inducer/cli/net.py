@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from inducer.cli import destination, terminal
-from inducer.cli.arguments import Data, Encoding, Header, Json, Separator, Types, read
-from inducer.cli.compiling import announce_compiling
-from inducer.cli.net_files import EvidenceFile, Given, Network, Normalise, Out, Seed, evidence_from, load, write_table
+from inducer.cli.arguments import Data, Ignore, Json, OutFile
+from inducer.cli.groups import with_groups
+from inducer.cli.net_files import EvidenceFile, Given, Network, Normalise, Seed, evidence_from, load, write_table
 from inducer.cli.net_query import query
-from inducer.description import printable
+from inducer.cli.reading import Reading
 from inducer.errors import InputError
-from inducer.table.wording import counted
 
 if TYPE_CHECKING:
     from inducer.bayesnet import BayesianNetwork
@@ -35,23 +34,22 @@ def sample(
     given: Given = None,
     evidence_file: EvidenceFile = None,
     seed: Seed = 0,
-    out: Out = None,
+    out: OutFile = None,
     normalise: Normalise = False,
     as_json: Json = False,
 ) -> None:
     """Draw cases from a network, as CSV."""
-    if out is not None:
-        destination.check_file(out, [network, evidence_file or network])
-    with announce_compiling():
-        model = load(network, normalise)
-        cases = model.sample(rows, seed, evidence=evidence_from(model, given, evidence_file))
+    destination.check_file(out, [network, evidence_file or network])
+    model = load(network, normalise)
+    cases = model.sample(rows, seed, evidence=evidence_from(model, given, evidence_file))
     write_table([(name, cases[name]) for name in cases.columns], out, as_json)
 
 
 @net.command()
+@with_groups
 def learn(
     data: Data,
-    out: Out = None,
+    out: OutFile = None,
     to: _To = None,
     structure: _Structure = None,
     network: Annotated[Path | None, Option(metavar="FILE", help="Keep this network's arcs and states.")] = None,
@@ -61,33 +59,30 @@ def learn(
     alpha: _Alpha = 1.0,
     prior: _Prior = "bdeu",
     bins: Annotated[int, Option(metavar="N", min=2, help="Ranges for a column of over 20 different numbers.")] = 5,
-    ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
+    ignore: Ignore = None,
     seed: Seed = 0,
-    types: Types = None,
-    separator: Separator = None,
-    header: Header = None,
-    encoding: Encoding = None,
+    *,
+    reading: Reading,
     as_json: Json = False,
 ) -> None:
     """Learn a network from a table of cases, which may have blanks."""
+    from inducer.bayesnet import learn_network, learn_tables
+    from inducer.table import guess_kinds
+
     format = _check_destination(out, to or (None if out else "bif"), [data, network or data])
     if network is not None and (structure or target):
         raise InputError("--network gives the arcs, so drop --structure and --target, or drop --network.")
-    with announce_compiling():
-        from inducer.bayesnet import learn_network, learn_tables
-        from inducer.table import guess_kinds
-
-        given = None if network is None else load(network, False)
-        names = given.variables if given else [target] if target else []
-        table = read(data, separator, header, encoding, types, names=names).drop(*ignore or [])
-        common: dict[str, Any] = {"alpha": alpha, "prior": prior, "sample_weight": table.weights, "random_state": seed}
-        with terminal.working("Learning"):
-            if given is not None:
-                model = learn_tables(given, table, **common)
-            else:
-                search = (structure or "hill_climb").replace("-", "_")
-                common |= {"target": target, "score": score, "max_parents": max_parents, "n_bins": bins}
-                model = learn_network(guess_kinds(table), search, **common)
+    given = None if network is None else load(network, False)
+    names = given.variables if given else [target] if target else []
+    table = reading.whole(data, names).drop(*ignore or [])
+    common: dict[str, Any] = {"alpha": alpha, "prior": prior, "sample_weight": table.weights, "random_state": seed}
+    with terminal.working("Learning"):
+        if given is not None:
+            model = learn_tables(given, table, **common)
+        else:
+            search = (structure or "hill_climb").replace("-", "_")
+            common |= {"target": target, "score": score, "max_parents": max_parents, "n_bins": bins}
+            model = learn_network(guess_kinds(table), search, **common)
     _deliver(model, out, format, as_json, {"rows": len(table)})
 
 
@@ -95,7 +90,7 @@ def learn(
 def convert(
     network: Network,
     file: Annotated[Path | None, Argument(metavar="[FILE]", help="Where to write; the same as --out.")] = None,
-    out: Out = None,
+    out: OutFile = None,
     to: _To = None,
     normalise: Normalise = False,
     as_json: Json = False,
@@ -111,8 +106,7 @@ def _check_destination(out: Path | None, to: str | None, inputs: list[Path]) -> 
     """The format to write."""
     from inducer.bayesnet import formats
 
-    if out is not None:
-        destination.check_file(out, inputs)
+    destination.check_file(out, inputs)
     if to is not None:
         return formats.known(to)
     if out is None:
@@ -121,6 +115,8 @@ def _check_destination(out: Path | None, to: str | None, inputs: list[Path]) -> 
 
 
 def _deliver(model: "BayesianNetwork", out: Path | None, format: str, as_json: bool, facts: dict[str, Any]) -> None:
+    from inducer.table.wording import counted
+
     if format == "uai" and model.variables != list(map(str, range(len(model.variables)))):
         terminal.notice("UAI has no names: the variables and their states are numbered from 0, in order.")
     if out is not None:
@@ -132,7 +128,5 @@ def _deliver(model: "BayesianNetwork", out: Path | None, format: str, as_json: b
     if as_json:
         shape = {"variables": model.states, "arcs": model.arcs, "n_parameters": model.n_parameters, "format": format}
         terminal.show_json(facts | shape | ({"text": model.to_text(format)} if out is None else {"file": str(out)}))
-    elif out is None and sys.stdout.isatty():
-        print("\n".join(map(printable, model.to_text(format).splitlines())))
     elif out is None:
-        sys.stdout.buffer.write(model.to_text(format).encode())
+        sys.stdout.buffer.write(terminal.safe_for(sys.stdout.buffer, model.to_text(format).encode()))

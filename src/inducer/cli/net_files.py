@@ -1,17 +1,14 @@
 """What the `inducer net` commands share: reading a network and its evidence, and writing rows."""
 
 import re
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from inducer._files import atomic_write
-from inducer.cli import terminal
+from inducer.cli import destination, terminal
 from inducer.cli.csv_output import cells, write_csv
 from inducer.errors import InputError
-from inducer.table.wording import counted, quoted
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,7 +21,6 @@ Given = Annotated[
 ]
 EvidenceFile = Annotated[Path | None, Option(metavar="FILE", help="What is observed, as a UAI evidence file.")]
 Normalise = Annotated[bool, Option("--normalise", "--normalize", help="Rescale rows that do not sum to 1.")]
-Out = Annotated[Path | None, Option(metavar="FILE", help="Where to write. Default: standard output.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="Fixes the random draws.")]
 
 
@@ -45,21 +41,23 @@ def evidence_from(model: "BayesianNetwork", given: list[str] | None, file: Path 
 
 
 def write_table(columns: list[tuple[str, "np.ndarray"]], out: Path | None, as_json: bool) -> None:
-    document: dict[str, Any] = {"rows": len(columns[0][1])}
-    if out is not None:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(out) as stream:
+    from inducer.table.wording import counted
+
+    n_rows = len(columns[0][1])
+    if out is not None or not as_json:
+        with destination.open_output(out) as stream:
             write_csv(stream, columns)
-        terminal.notice(f"Wrote {counted(document['rows'], 'row')} to {out}.")
+    if out is not None:
+        terminal.notice(f"Wrote {counted(n_rows, 'row')} to {out}.")
     if as_json:
         found = {"file": str(out)} if out else {"columns": {name: cells(values) for name, values in columns}}
-        terminal.show_json(document | found)
-    elif out is None:
-        write_csv(sys.stdout.buffer, columns)
+        terminal.show_json({"rows": n_rows, **found})
 
 
 def _pair(text: str, model: "BayesianNetwork") -> tuple[str, str]:
     """A name or a state may itself hold an equals sign, as in CO2Report=>=7.5."""
+    from inducer.table.wording import quoted
+
     splits = [(text[: sign.start()].strip(), text[sign.end() :].strip()) for sign in re.finditer("=", text)]
     if not (splits := [pair for pair in splits if all(pair)]):
         raise InputError(f"--evidence takes VAR=STATE, but got {quoted(text)}. For a file, use --evidence-file.")

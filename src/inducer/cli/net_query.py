@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from inducer.cli import destination, terminal
 from inducer.cli.arguments import Json
-from inducer.cli.compiling import announce_compiling
 from inducer.cli.net_files import EvidenceFile, Given, Network, Normalise, Seed, evidence_from, load, write_table
+from inducer.cli.reading import Reading
 from inducer.description import Grid
 from inducer.errors import InputError
 
@@ -45,35 +45,24 @@ def query(
         raise InputError("--out goes with --cases, whose rows hold all the evidence. Drop the option that is extra.")
     if out and cases:
         destination.check_file(out, [network, cases])
-    with announce_compiling():
-        model = load(network, normalise)
-        model.memory_limit = memory * 2**30
-        names = list(model._variables.subset(model._variables.several(variables or model.variables)))
-        if cases is not None:
-            found = model.marginals_batch(_read_cases(cases, model))
-            columns = [(f"p_{name}={state}", own) for name in names for state, own in _by_state(model, name, found)]
-            write_table(columns, out, as_json)
-            return
-        evidence = evidence_from(model, given, evidence_file)
-        with terminal.working("Inferring"):
-            if method != "exact":
-                answer = _estimated(model, names, evidence, method, samples, seed)
-            else:
-                answer = (_joint if joint else _explained if most_probable else _marginals)(model, names, evidence)
-                answer["log_probability"] = model.log_probability(evidence)
-    document = {"evidence": evidence, "method": method} | answer
-    terminal.show_json(document) if as_json else _show(document)
-
-
-def _read_cases(path: Path, model: "BayesianNetwork") -> Any:
-    """A blank row is a case in which nothing is observed."""
-    from inducer.table.formats.options import Options
-    from inducer.table.read import read_whole
-
-    table = read_whole(path, Options(keep_blank_rows=True, names=model.variables), None)
-    for message in table.notices:
-        terminal.notice(message)
-    return table
+    model = load(network, normalise)
+    model.memory_limit = memory * 2**30
+    names = list(model._variables.subset(model._variables.several(variables or model.variables)))
+    if cases is not None:
+        table = Reading().whole(cases, model.variables, keep_blank_rows=True)  # A blank row observes nothing.
+        found = model.marginals_batch(table)
+        columns = [(f"p_{name}={state}", own) for name in names for state, own in _by_state(model, name, found)]
+        write_table(columns, out, as_json)
+        return
+    evidence = evidence_from(model, given, evidence_file)
+    with terminal.working("Inferring"):
+        if method != "exact":
+            answer = _estimated(model, names, evidence, method, samples, seed)
+        else:
+            answer = (_joint if joint else _explained if most_probable else _marginals)(model, names, evidence)
+            answer["log_probability"] = model.log_probability(evidence)
+    show = terminal.show_json if as_json else _show
+    show({"evidence": evidence, "method": method} | answer)
 
 
 def _by_state(model: "BayesianNetwork", name: str, found: _Document) -> Any:
@@ -118,7 +107,8 @@ def _show(document: _Document) -> None:
         terminal.say(f"Estimated from {document['samples']:,} samples by {document['method']}, {worth}.")
     elif observed:
         log = document["log_probability"]
-        terminal.say(f"The evidence has probability {f'{math.exp(log):.6g}' if log > -700 else f'exp({log:.6g})'}.")
+        probability = f"{math.exp(log):.6g}" if log > -700 else f"exp({log:.6g})"  # A float holds nothing smaller.
+        terminal.say(f"The evidence has probability {probability}.")
     terminal.show_grid(_grid(document))
 
 

@@ -1,16 +1,13 @@
 """The work of `inducer predict`, which holds one part of the file at a time."""
 
 import re
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from inducer._files import atomic_write
-from inducer.cli import terminal
+from inducer.cli import destination, terminal
 from inducer.cli.csv_output import cells, write_csv
 from inducer.estimators.base import Estimator
 from inducer.guarantees.conformal import calibration_of
@@ -54,7 +51,8 @@ class Predicting:
             self._pass_on_notices(table, in_parts)
             for start in range(0, len(table), step):
                 with terminal.working(f"Predicting from row {self.n_rows + 1:,}"):
-                    predictions = predict_table(self.model, rows := table[start : start + step], self.coverage, watch)
+                    rows = table[start : start + step]
+                    predictions = predict_table(self.model, rows, self.coverage, watch)
                 self._warn_about(predictions)
                 self.n_rows += len(rows)
                 yield predictions
@@ -65,8 +63,11 @@ class Predicting:
     def _pass_on_notices(self, table: Table, in_parts: bool) -> None:
         """Later parts repeat a notice with other figures, which is then left out."""
         for message in table.notices:
-            if (gist := _FIGURES.sub("", message)) not in self.told or not in_parts:
-                terminal.notice(message if gist == message or not in_parts else _scope(table) + message)
+            gist = _FIGURES.sub("", message)
+            if not in_parts:
+                terminal.notice(message)
+            elif gist not in self.told:
+                terminal.notice(message if gist == message else _scope(table) + message)
                 self.told.add(gist)
 
     def _warn_about(self, predictions: Predictions) -> None:
@@ -85,9 +86,7 @@ def _scope(part: Table) -> str:
 
 
 def _write_csv(parts: Iterable[Predictions], out: Path | None) -> None:
-    if out is not None:
-        out.parent.mkdir(parents=True, exist_ok=True)
-    with nullcontext(sys.stdout.buffer) if out is None else atomic_write(out) as stream:
+    with destination.open_output(out) as stream:
         for number, part in enumerate(parts):
             write_csv(stream, part.columns, header=not number)
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,32 +10,13 @@ from typer import Context, Option
 
 from inducer._files import atomic_write
 from inducer.cli import destination, terminal
-from inducer.cli.arguments import (
-    Data,
-    Encoding,
-    Force,
-    Group,
-    Header,
-    Ignore,
-    Jobs,
-    Json,
-    Out,
-    Params,
-    Positive,
-    Seed,
-    Separator,
-    Sheet,
-    Target,
-    Task,
-    Time,
-    Types,
-    Weight,
-    parse_params,
-    read,
-)
-from inducer.cli.compiling import announce_compiling
+from inducer.cli.arguments import Data, Force, Json, OutFolder
 from inducer.cli.csv_output import write_csv
-from inducer.errors import InputError
+from inducer.cli.groups import with_groups
+from inducer.cli.imports import quick_imports
+from inducer.cli.problem import Problem
+from inducer.cli.reading import Reading
+from inducer.cli.warmup import compiling_on_all_cores
 
 if TYPE_CHECKING:
     from inducer.report.study import Picture
@@ -51,43 +33,30 @@ _Metric = Annotated[str | None, Option(metavar="NAME", help="What the curves sho
 _Rows = Annotated[int | None, Option(metavar="N", help="Study a sample of at most this many rows. Default: 4000.")]
 
 
+@with_groups
 def study(
     context: Context,
     data: Data,
-    target: Target,
-    out: Out = None,
+    problem: Problem,
+    out: OutFolder = None,
     force: Force = False,
     learners: _Learners = None,
-    params: Params = None,
-    rows: _Rows = None,
-    task: Task = None,
     metric: _Metric = None,
-    ignore: Ignore = None,
-    types: Types = None,
-    group: Group = None,
-    time: Time = None,
-    weight: Weight = None,
-    positive: Positive = None,
-    seed: Seed = 0,
-    jobs: Jobs = -1,
-    separator: Separator = None,
-    header: Header = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
+    rows: _Rows = None,
+    *,
+    reading: Reading,
     as_json: Json = False,
 ) -> None:
     """Draw each learner's learning, validation, loss and timing curves."""
-    _check_destination(out, force, [data])
-    table = read(data, separator, header, encoding, types, sheet=sheet, names=[target])
-    with announce_compiling(), terminal.working("Studying") as progress:
-        from inducer.selection.options import JobOptions
-        from inducer.selection.study import run_study
+    _check_destination(out, force, data)
+    table = reading.whole(data, [problem.target])
+    with terminal.working("Studying") as progress:
+        with quick_imports():
+            from inducer.selection.study import run_study
 
-        options = JobOptions(
-            target, task, metric, positive, learners or (), parse_params(params), ignore or (),
-            group=group, time=time, weight=weight, seed=seed, jobs=jobs,
-        )  # fmt: skip
-        result = run_study(table, options, rows, progress)
+        options = problem.job_options(learners=learners or (), metric=metric)
+        with nullcontext() if learners else compiling_on_all_cores(options.jobs, progress):
+            result = run_study(table, options, rows, progress)
     with terminal.working("Drawing") as progress:
         from inducer.report.study import draw_pictures, render_study, study_json
 
@@ -101,15 +70,12 @@ def study(
         _show(result, folder)
 
 
-def _check_destination(folder: Path | None, force: bool, inputs: list[Path]) -> None:
-    destination.check_folder(folder, True, [])  # The results of `fit` may stay beside these.
-    if folder is None:
-        return
-    destination.check_folder(folder / FIGURES, True, [])
-    for path in folder / PAGE, folder / NUMBERS, *_figures_in(folder):
-        destination.check_file(path, inputs)
-        if path.exists() and not force:
-            raise InputError(f"{folder} already holds a study. Name another --out, or add --force to replace it.")
+def _check_destination(folder: Path | None, force: bool, data: Path) -> None:
+    destination.check_folder(folder)
+    if folder is not None:
+        destination.check_folder(folder / FIGURES)
+        ours = [folder / PAGE, folder / NUMBERS, *_figures_in(folder)]  # The results of `fit` may stay beside these.
+        destination.check_results(ours, force, [data], "a study", folder)
 
 
 def _figures_in(folder: Path) -> set[Path]:

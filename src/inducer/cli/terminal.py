@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from rich import box, progress
 from rich.console import Console
@@ -17,6 +17,8 @@ from rich.text import Text
 
 from inducer.description import Grid, format_cell, printable
 from inducer.report.layout import numeric_columns
+
+Progress = Callable[[str, int, int], None]  # A new label, the steps done and the steps in all.
 
 _UNWRAPPED = 10_000
 
@@ -31,6 +33,11 @@ def notice(text: str, label: str = "note") -> None:
 
 def error(text: str) -> None:
     _console(stderr=True).print(Text.assemble(("error: ", "bold red"), _literal(text)))
+
+
+def safe_for(stream: BinaryIO, text: bytes) -> bytes:
+    """A terminal would obey any control characters in the user's names."""
+    return "\n".join(map(printable, text.decode().split("\n"))).encode() if stream.isatty() else text
 
 
 def to_json(document: Any) -> str:
@@ -62,8 +69,8 @@ def show_list(title: str, sentences: list[str]) -> None:
 
 
 @contextmanager
-def working(what: str) -> Iterator[Callable[[str, int, int], None]]:
-    """A progress bar, on a terminal only. The callback takes a new label, the steps done and the steps in all."""
+def working(what: str) -> Iterator[Progress]:
+    """A progress bar, on a terminal only."""
     label = progress.TextColumn("{task.description}", markup=False)
     columns = label, progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn()
     console = _console(stderr=True)

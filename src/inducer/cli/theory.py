@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from inducer.cli import terminal
-from inducer.cli.arguments import Header, Json, read
+from inducer.cli.arguments import Header, Json
+from inducer.cli.reading import Reading
 from inducer.cli.version_space import version_space
 from inducer.errors import InputError
-from inducer.report import theory as wording
 
 if TYPE_CHECKING:
     from inducer.theory.samples import SampleBound
@@ -43,6 +43,8 @@ def samples(
     as_json: Json = False,
 ) -> None:
     """Solve a sample bound for the examples, epsilon or delta."""
+    from inducer.report import theory as wording
+
     if examples is None and epsilon is None:
         raise InputError("Give --epsilon to find the examples, --examples to find epsilon, or both to find delta.")
     if delta is None and None in (examples, epsilon):
@@ -62,6 +64,7 @@ def bound(
     as_json: Json = False,
 ) -> None:
     """Bound the true error from a holdout's, or size a holdout."""
+    from inducer.report import theory as wording
     from inducer.theory import holdout_bound, holdout_size
     from inducer.theory.bounds import HOLDOUT_ASSUMES
 
@@ -87,18 +90,19 @@ def vc(
     as_json: Json = False,
 ) -> None:
     """Give a VC dimension, or try to shatter points."""
+    from inducer.report import theory as wording
     from inducer.theory import shatters, vc_dimension
     from inducer.theory.classes import named_class
 
     if (name == "finite") != (table is not None) or (table and points):
         raise InputError("The class finite is given by --table FILE, and the others take --points FILE or no file.")
     if points is not None:
-        rows = read(points, None, header, None)
+        rows = Reading(header=header).whole(points)
         shattering = shatters(named_class(name, rows.shape[1] if dimensions is None else dimensions), rows)
         _show(asdict(shattering), wording.shattering_sentences(shattering, name, rows), as_json)
         return
     if table is not None:
-        answers = read(table, None, header, None)
+        answers = Reading(header=header).whole(table)
         found, size = vc_dimension(answers), None
         witness = [answers.columns[column] for column in found.witness or []]
     else:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from inducer.cli import terminal
-from inducer.cli.arguments import Data, Encoding, Header, Json, Separator, read
+from inducer.cli.arguments import Data, Encoding, Header, Ignore, Json, Separator
+from inducer.cli.reading import Reading
 from inducer.errors import InputError
-from inducer.report import theory as wording
 
 if TYPE_CHECKING:
     from inducer.table import Table
@@ -20,7 +20,7 @@ def version_space(
     data: Data,
     target: Annotated[str, Option(metavar="COL", help="The column of labels.")],
     positive: Annotated[str | None, Option(metavar="CLASS", help="The concept's label. Default: like yes.")] = None,
-    ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
+    ignore: Ignore = None,
     list_all: Annotated[bool, Option("--list", help="List every hypothesis that fits.")] = False,
     population: Annotated[Path | None, Option(metavar="FILE", help="Check exhaustion on these labelled rows.")] = None,
     epsilon: Annotated[float, Option(metavar="E", help="The error allowed on the population.")] = 0.1,
@@ -35,7 +35,8 @@ def version_space(
     from inducer.theory.checks import check_fraction
 
     epsilon, delta = check_fraction("epsilon", epsilon), check_fraction("delta", delta)
-    table = read(data, separator, header, encoding, names=[target])
+    reading = Reading(separator=separator, header=header, encoding=encoding)
+    table = reading.whole(data, [target])
     X, y = _examples(table, target, ignore or [])
     document: dict[str, Any] = {"rows": len(table), "attributes": X.columns}
     try:
@@ -48,7 +49,7 @@ def version_space(
         if list_all:
             document["hypotheses"] = space.hypotheses()
         if population is not None:
-            everyone = _examples(read(population, separator, header, encoding, names=[target]), target, [])
+            everyone = _examples(reading.whole(population, [target]), target, [])
             found = space.epsilon_exhausted(*everyone, epsilon)
             document["exhaustion"] = {"epsilon": epsilon, "exhausted": found.exhausted, "worst": found.worst_error}
     _show(document, as_json)
@@ -94,6 +95,8 @@ def _within_limit(search: Callable[[], Any]) -> Any:
 
 
 def _show(document: dict[str, Any], as_json: bool) -> None:
+    from inducer.report import theory as wording
+
     if as_json:
         terminal.show_json(document)
         return
