@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
@@ -11,9 +12,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import inducer
-from benchmarks.cases import load
+from benchmarks.cases import TABLES, classes, load
 from benchmarks.measure import Options
 
+TABLES["seven-classes"] = partial(classes, 1_500, 20, 7)
 _ROUNDS = list(range(10, 101, 10))
 
 
@@ -53,7 +55,10 @@ def _races() -> dict[str, Race]:
             inducer.RandomForestClassifier(), "n_estimators", ensemble.RandomForestClassifier(), "n_estimators",
             _ROUNDS, {"small": 1_000},
         ),
-        "svm": Race(inducer.SVC(), "C", _scaled(svm.SVC()), "svc__C", np.geomspace(0.01, 100, 10), trees),
+        "svm": Race(
+            inducer.SVC(), "C", _scaled(svm.SVC()), "svc__C", np.geomspace(0.01, 100, 10),
+            trees | {"seven-classes": 1_500},
+        ),
         "logistic": Race(
             inducer.LogisticRegression(), "C", _scaled(linear_model.LogisticRegression()), "logisticregression__C",
             np.geomspace(1e-4, 100, 20), {"medium": 20_000, "spam": 3_600},

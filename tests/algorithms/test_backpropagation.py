@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import softmax
 
+from inducer.algorithms.compressed import Compressed
 from inducer.algorithms.neural.descent import ADAM, SGD
 from inducer.algorithms.neural.network import ACTIVATIONS, BINARY, SOFTMAX, SQUARED, NetworkInputs, random_network
 from inducer.algorithms.neural.predict import Predictor
@@ -30,7 +31,9 @@ def make(sizes, activation, loss, n_rows, n_passed=0, weighted=True):
     X = np.hstack([passed.toarray() if n_passed else u[:, :0], u / np.sqrt(1 + inputs.bend * u**2)])
     y = random.normal(size=(n_rows, sizes[-1])) if loss == SQUARED else random.integers(max(sizes[-1], 2), size=n_rows)
     weights = random.uniform(0.5, 3, n_rows) if weighted else np.ones(n_rows)
-    examples = Examples(dense, passed, y.reshape(n_rows, -1).astype(np.float32), weights)
+    examples = Examples(
+        dense, Compressed.of(passed) if n_passed else None, y.reshape(n_rows, -1).astype(np.float32), weights
+    )
     network = random_network(sizes, ACTIVATIONS[activation], loss, random)
     return Problem(network, inputs, examples, np.zeros(n_rows, bool), 0, 2), X, y
 

@@ -72,14 +72,34 @@ def test_the_defaults_beat_scikit_learns_on_real_tables(file, shared_data):
     assert log_loss(y[500:], model.predict_proba(X[500:])) < log_loss(y[500:], peer.predict_proba(numbers[500:]))
 
 
-def test_the_defaults_learn_digits_and_a_copy_cannot_vouch_for_its_row():
+def test_the_defaults_learn_digits():
     X, y = load_digits(return_X_y=True)
     assert MLPClassifier(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.95
-    noise = np.random.default_rng(0).integers(2, size=len(y))
-    thrice = np.tile(np.arange(400), 3)  # a copy among the held rows would make memorising look good
-    model = MLPClassifier(random_state=0).fit(X[thrice], noise[thrice])
+
+
+@pytest.mark.parametrize("n_copies", [3, 6])
+def test_a_copy_cannot_vouch_for_its_row_and_noise_gets_no_confidence(n_copies):
+    random, rows = np.random.default_rng(0), np.tile(np.arange(600), n_copies)
+    X, noise = random.normal(size=(1000, 60)), random.integers(2, size=1000)
+    model = MLPClassifier(random_state=0).fit(X[rows], noise[rows])
     assert min(model.validation_loss_) > 0.6
     assert model.status_ == "stopped early"
+    assert log_loss(noise[600:], model.predict_proba(X[600:])) < 0.72
+
+
+def test_rows_that_repeat_by_chance_are_all_learned():
+    X = np.random.default_rng(0).integers(2, size=(1500, 7))
+    assert MLPClassifier(random_state=0).fit(X, X[:, :3].sum(axis=1) % 2).score(X, X[:, :3].sum(axis=1) % 2) == 1
+
+
+@pytest.mark.kernels
+def test_an_array_that_is_read_in_place_gives_the_same_bits_as_a_copy():
+    X, y = make_classification(150, 11, random_state=0)
+    one, other = (
+        MLPClassifier(max_iter=2, random_state=0).fit(layout(X * 1e3 + 5), y).network_.weights
+        for layout in (np.ascontiguousarray, np.asfortranarray)
+    )
+    assert_array_equal(one, other)
 
 
 def test_one_wild_value_does_not_flatten_its_column():

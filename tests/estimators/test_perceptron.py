@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_iris, make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
 
@@ -102,6 +102,18 @@ def test_averaging_steadies_noisy_classes_and_the_probabilities_are_usable():
     )
     assert averaged < 1.05 * best
     assert averaged < plain < np.log(2) + 0.01
+
+
+@pytest.mark.filterwarnings("error")
+def test_by_default_only_the_units_that_cannot_separate_their_class_are_averaged():
+    X, y = load_iris(return_X_y=True)
+    model, mean = Perceptron().fit(X, y), Perceptron(average=True).fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="average=True"):
+        last = Perceptron(average=False).fit(X, y)
+    assert_allclose(model.coef_, [last.coef_[0], *mean.coef_[1:]])
+    assert_array_equal(model.coef_history_, last.coef_history_)
+    assert not model.converged_
+    assert "averaged" in model.status_
 
 
 @pytest.mark.parametrize("average", [False, True])

@@ -1,6 +1,7 @@
 """Polynomials, and NIST's certified regressions."""
 
 import re
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from sklearn.model_selection import KFold, validation_curve
 from sklearn.preprocessing import PolynomialFeatures
 
 from inducer import InputError, LinearRegression, PolynomialRegression
+from inducer.estimators.linear import polynomial
 
 NIST = {
     "Norris": LinearRegression(),
@@ -105,3 +107,27 @@ def test_a_degree_far_beyond_the_rows_passes_through_them():
 def test_a_degree_that_cannot_fit_is_refused_with_its_size(degree, size):
     with pytest.raises(InputError, match=size):
         PolynomialRegression(degree).fit(np.random.default_rng(0).normal(size=(100, 50)), np.arange(100))
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"alpha": "cv"}, {"alpha": "cv", "l1_ratio": 1}, {"degree": "cv", "max_degree": 3}], ids=str
+)
+def test_terms_made_in_blocks_give_the_same_fit(settings, monkeypatch):
+    random = np.random.default_rng(0)
+    X, weights = random.normal(size=(400, 3)), random.uniform(1, 2, 400)
+    y = np.column_stack([X[:, 0] * X[:, 1], X[:, 2]]) + random.normal(size=(400, 2))
+    whole = PolynomialRegression(random_state=0, **settings).fit(X, y, weights)
+    monkeypatch.setattr(polynomial, "_FEW_CELLS", 0)
+    assert_allclose(PolynomialRegression(random_state=0, **settings).fit(X, y, weights).coef_, whole.coef_, atol=1e-9)
+
+
+def test_the_terms_of_a_long_table_are_never_held_whole():
+    X = np.random.default_rng(0).normal(size=(100_000, 12))
+    y, model = X[:, 0] * X[:, 1], PolynomialRegression(n_jobs=1)
+    model.fit(X[:200], y[:200])
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * X.nbytes
+    assert_allclose(model.predict(X[:9]), y[:9], atol=1e-9)

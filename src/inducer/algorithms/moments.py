@@ -21,6 +21,7 @@ from inducer._simd import (
     where,
 )
 from inducer._threads import parallel_map
+from inducer.algorithms.compressed import as_array
 
 _BLOCK = 512  # rows whose two passes stay in the cache
 _STRIP = 16
@@ -39,16 +40,18 @@ class Moments(NamedTuple):
     n_gaps: Floats
 
 
-def column_moments(X: Matrix, weights: Floats, n_threads: int) -> Moments:
-    """The same to the last digit on any number of threads."""
+def column_moments(X: Any, weights: Floats, n_threads: int) -> Moments:
+    """Of an array, or anything whose slices have `toarray`. The same to the last digit on any number of threads."""
     width = X.shape[1]
     step = _BLOCK * max(1, _CELLS_PER_TASK // (_BLOCK * max(width, 1)))
-    by_rows = X.flags.c_contiguous and X.size >= _MANY_CELLS and width >= 4
+    is_large = len(X) * width >= _MANY_CELLS and width >= 4
 
     def summarise(start: int, _: int) -> Floats2:
-        rows, shares = X[start : start + step], weights[start : start + step]
-        if by_rows and _summarise_rows(rows, shares, np.zeros((5, width + 8)), blocks := np.empty((1, 6 * width))):
-            return blocks
+        rows, shares = as_array(X[start : start + step]), weights[start : start + step]
+        if is_large and rows.flags.c_contiguous:
+            block = np.empty((1, 6 * width))
+            if _summarise_rows(rows, shares, np.zeros((5, width + 8)), block):
+                return block
         blocks = np.empty((-(-len(rows) // _BLOCK), 6 * width))
         _summarise_blocks(rows, shares, np.empty((2, _BLOCK)), blocks)
         return blocks

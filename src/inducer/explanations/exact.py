@@ -19,7 +19,7 @@ from inducer.estimators.c45 import C45Classifier
 from inducer.estimators.forest import _Forest
 from inducer.estimators.linear.model import LinearModel
 from inducer.estimators.members import Ensemble
-from inducer.estimators.naive_bayes.models import NaiveBayesModel
+from inducer.estimators.naive_bayes.base import NaiveBayesModel
 from inducer.estimators.neural.perceptron import Perceptron
 from inducer.estimators.svm.models import SVC
 from inducer.estimators.tree import SingleTree

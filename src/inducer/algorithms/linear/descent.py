@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dpotrs
 
-from inducer._jit import ConstFloats, ConstFloats2, ConstInt32s, ConstInts, Floats, Floats2, inline, kernel, unsigned
+from inducer._jit import ConstFloats, ConstFloats2, ConstInts, Floats, Floats2, inline, kernel, unsigned
 from inducer._threads import checkpoint
+from inducer.algorithms.compressed import Compressed, dot_line
 from inducer.algorithms.linear.hessians import cholesky
-from inducer.algorithms.linear.tiles import sparse_dot
 
 _CYCLES_PER_CALL = 1e8
 
@@ -91,7 +91,7 @@ def descend_columns(
     """
     whole = max(curvature.sum(), 1e-300)
     summary = np.empty((3, len(chosen)))
-    arrays = X.data, X.indices, X.indptr, chosen, curvature
+    arrays = Compressed.of(X), chosen, curvature
     _summarise_columns(*arrays, 0.0 if intercept_slope is None else whole, summary)
     slope = 0.0 if intercept_slope is None else intercept_slope + moved.sum()
     summary[2] = quadratic.point
@@ -105,15 +105,10 @@ def descend_columns(
 
 @kernel
 def _summarise_columns(
-    values: ConstFloats,
-    rows: ConstInt32s,
-    starts: ConstInt32s,
-    chosen: ConstInts,
-    curvature: ConstFloats,
-    whole: float,
-    summary: Floats2,
+    X: Compressed, chosen: ConstInts, curvature: ConstFloats, whole: float, summary: Floats2
 ) -> None:
     """summary[:2] = each column's mean under the curvature (0 if `whole` is), and its squares about that."""
+    values, rows, starts = X.values, X.indices, X.starts
     for at in range(len(chosen)):
         stored = sums = squares = 0.0
         for entry in range(starts[chosen[at]], starts[chosen[at] + 1]):
@@ -128,9 +123,7 @@ def _summarise_columns(
 
 @kernel
 def _sweep_columns(
-    values: ConstFloats,
-    rows: ConstInt32s,
-    starts: ConstInt32s,
+    X: Compressed,
     chosen: ConstInts,
     curvature: ConstFloats,
     summary: ConstFloats2,
@@ -146,15 +139,15 @@ def _sweep_columns(
     """One sweep. summary[2] is the point where the gradient was taken."""
     settled = True
     for at in range(len(chosen)):
-        first, last, mean = starts[chosen[at]], starts[chosen[at] + 1], summary[0, at]
+        column, mean = chosen[at], summary[0, at]
         slope = gradient[at] + l2[at] * (point[at] - summary[2, at]) - mean * intercept_slope
-        slope += sparse_dot(values, rows, first, last, moved)
+        slope += dot_line(X, column, moved)
         move = _best_move(point[at], slope, summary[1, at] + l2[at], l1[at])
         if move != 0:
             settled &= abs(move) * (summary[1, at] + l2[at]) <= limits[at]
             point[at] += move
             intercept_slope += move * mean * whole
-            for entry in range(first, last):
-                row = unsigned(rows[unsigned(entry)])
-                moved[row] += move * values[unsigned(entry)] * curvature[row]
+            for entry in range(X.starts[column], X.starts[column + 1]):
+                row = unsigned(X.indices[unsigned(entry)])
+                moved[row] += move * X.values[unsigned(entry)] * curvature[row]
     return intercept_slope, settled

@@ -56,10 +56,8 @@ def solve_directly(problem: Problem, targets: Floats2, alpha: float = 0.0, omitt
     """
     (n_columns, n_targets), totals = (problem.X.shape[1], targets.shape[1]), problem.totals(targets)
     usable = (problem.spread > 0 if omitted is False else (problem.spread > 0) & ~omitted).view(np.uint8)
-    factors, gathered = (
-        _factorise(problem, targets, totals, alpha, usable),
-        np.empty((n_columns, n_targets + n_columns)),
-    )
+    factors = _factorise(problem, targets, totals, alpha, usable)
+    gathered = np.empty((n_columns, n_targets + n_columns))
     rank, nullity = _gather(*factors, usable, gathered)
     answers, null = gathered[:, : n_targets + rank], gathered[:, n_targets + rank : n_targets + rank + nullity]
     if nullity:
@@ -84,7 +82,8 @@ def _factorise(problem: Problem, targets: Floats2, totals: Totals, alpha: float,
     basis = _Basis(np.zeros(0, np.int64), np.zeros((0, len(centre))))
     # A sample finds the collinear columns, so that one pass over all rows will do.
     sampling = n_rows // max(4 * n_columns, 1000)
-    for stride in [sampling] * (sampling >= 8 and n_rows * n_columns > _FEW_CELLS) + [1] * _MOST_PASSES:
+    first_strides = [sampling] if sampling >= 8 and n_rows * n_columns > _FEW_CELLS else []
+    for stride in first_strides + [1] * _MOST_PASSES:
         X, weights = (problem.X[::stride], problem.weights[::stride] * stride) if stride > 1 else problem[:2]
         products = gram(X, targets[::stride], centre, weights, problem.n_threads, *basis)
         factors = _resolve(_penalised(products, penalty, basis), basis, noise, usable, patience)

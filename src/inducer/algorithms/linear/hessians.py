@@ -7,8 +7,9 @@ from scipy.linalg.lapack import dpotrf
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer._threads import checkpoint
+from inducer.algorithms.compressed import as_array
 from inducer.algorithms.linear.losses import SOFTMAX, Loss
-from inducer.algorithms.linear.problem import as_array, sum_over_rows
+from inducer.algorithms.linear.problem import sum_over_rows
 from inducer.algorithms.linear.tiles import gram, symmetric
 
 _CELLS = 1 << 17

@@ -8,7 +8,6 @@ import numpy as np
 
 from inducer._jit import (
     ConstFloats,
-    ConstInt32s,
     Floats,
     Floats2,
     Matrix,
@@ -33,9 +32,10 @@ from inducer._simd import (
     where,
 )
 from inducer.algorithms.casts import sums_by
+from inducer.algorithms.compressed import Compressed, add_line, dot_line
 from inducer.algorithms.exponential import exp
 from inducer.algorithms.linear.problem import BLOCK, Problem, sum_over_rows
-from inducer.algorithms.linear.tiles import TILE, add_tile, dot_row, new_block, pack, padded, sparse_dot
+from inducer.algorithms.linear.tiles import TILE, add_tile, dot_row, new_block, pack, padded
 
 SQUARED, LOGISTIC, SOFTMAX = range(3)
 
@@ -114,7 +114,7 @@ class Loss:
     def _add(self, start: int, stop: int, sums: Floats) -> None:
         X, shared = self.problem.X, (self._rows, self.kind, start, stop, self._point, np.zeros((BLOCK, self._lanes)))
         if self.problem.is_sparse:
-            sums[self._point.size] += _pass_sparse(X.data, X.indices, X.indptr, X.shape[1], *shared, sums)
+            sums[self._point.size] += _pass_sparse(Compressed.of(X), X.shape[1], *shared, sums)
         else:
             block = new_block(self._width, 16 if self._width > 256 and self.kind != SOFTMAX else BLOCK)  # in the cache
             sums[self._point.size] += _pass_dense(X, self.ones, self._centre, block, *shared, sums)
@@ -234,9 +234,7 @@ def _weigh_rows(block: Floats2, column: int, slopes: Floats, count: int) -> Floa
 
 @kernel
 def _pass_sparse(
-    values: ConstFloats,
-    columns: ConstInt32s,
-    starts: ConstInt32s,
+    X: Compressed,
     n_columns: int,
     rows: _Rows,
     kind: int,
@@ -247,10 +245,10 @@ def _pass_sparse(
     gradient: Floats,
 ) -> float:
     """The same for CSR rows, which are not centred."""
-    lanes, loss = point.shape[1], 0.0
+    values, columns, lanes, loss = X.values, X.indices, point.shape[1], 0.0
     flat_point, flat_scores = point.reshape(-1), scores.reshape(-1)
     for first in range(start, stop, BLOCK):
-        count, bounds = min(BLOCK, stop - first), starts[first:]
+        count, bounds = min(BLOCK, stop - first), X.starts[first:]
         if kind == SOFTMAX:
             for row in range(count):
                 for lane in range(0, lanes, 8):
@@ -269,13 +267,9 @@ def _pass_sparse(
                         store(gradient, at, slopes * values[unsigned(entry)] + load(gradient, at, 8))
         else:
             for row in range(count):
-                flat_scores[row] = flat_point[n_columns] + sparse_dot(
-                    values, columns, bounds[row], bounds[row + 1], flat_point
-                )
+                flat_scores[row] = flat_point[n_columns] + dot_line(X, first + row, flat_point)
             loss += _lose_one(rows, kind, first, count, scores)
             for row in range(count):
-                slope = flat_scores[row]
-                gradient[n_columns] += slope
-                for entry in range(bounds[row], bounds[row + 1]):
-                    gradient[unsigned(columns[unsigned(entry)])] += slope * values[unsigned(entry)]
+                gradient[n_columns] += flat_scores[row]
+                add_line(X, first + row, flat_scores[row], gradient)
     return loss

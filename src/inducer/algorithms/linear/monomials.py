@@ -4,15 +4,19 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
+from typing import Any
 
 import numpy as np
 
 from inducer._jit import ConstFloats, ConstFloats2, ConstInt32s, Floats, Floats2, Int32s, Ints2, kernel, unsigned
 from inducer._records import record
-from inducer._threads import parallel_map
+from inducer._simd import higher, lane, load, lower, multiply_add, splat, store
+from inducer._threads import checkpoint, parallel_map
+from inducer.algorithms.soundness import are_counts, is_array
 
 Term = tuple[int, ...]  # the columns that it multiplies, in order, each as often as its power
 _CELLS_PER_TASK = 1 << 18
+_LIMIT = 1e100  # of a term's size
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,12 @@ class Monomials:
         parallel_map(fill, range(0, len(Z), step), n_threads)
         return out
 
+    def scores(self, Z: Floats2, weights: Floats2, intercepts: Floats) -> Floats2:
+        """values(Z) @ weights.T + intercepts, without holding the values."""
+        out, scratch = np.empty((len(Z), len(weights))), np.empty(8 * (Z.shape[1] + len(self.parents)))
+        _score(Z, self.parents, self.factors, weights, intercepts, scratch, out)
+        return out
+
     def change_of_units(self, centre: Floats, scale: Floats) -> Callable[[Floats2], Floats2]:
         """What takes coefficients[1 + terms, any] of (x - centre) / scale, the constant's first, to those of x."""
         terms, factors = [(), *self.terms()], (1 / scale).tolist()
@@ -91,12 +101,48 @@ class Monomials:
         return change
 
     def is_sound(self, n_columns: int) -> bool:
-        arrays = self.parents, self.factors
-        if not all(isinstance(part, np.ndarray) and part.dtype == np.int32 and part.ndim == 1 for part in arrays):
+        if not (are_counts(self.factors, None, np.int32) and is_array(self.parents, np.int32, self.factors.shape)):
             return False
         earlier = (self.parents >= -1) & (self.parents < np.arange(len(self)))
-        known = (self.factors >= 0) & (self.factors < n_columns)
-        return len(earlier) == len(known) and bool(earlier.all() and known.all())
+        return bool(earlier.all() and (self.factors < n_columns).all())
+
+
+@dataclass(frozen=True, eq=False)
+class TermMatrix:
+    """`monomials.values(Z)`, which may be many times the size of Z, computed only a block of rows at a time."""
+
+    monomials: Monomials
+    Z: Floats2
+    __array_ufunc__ = None  # so that `array @ self` is left to this class
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.Z), len(self.monomials)
+
+    def __len__(self) -> int:
+        return len(self.Z)
+
+    def __getitem__(self, rows: Any) -> "TermMatrix":
+        return TermMatrix(self.monomials, np.ascontiguousarray(self.Z[rows]))
+
+    def first_terms(self, count: int) -> "TermMatrix":
+        return TermMatrix(Monomials(self.monomials.parents[:count], self.monomials.factors[:count]), self.Z)
+
+    def toarray(self) -> Floats2:
+        return self.monomials.values(self.Z)
+
+    def __matmul__(self, right: Floats2) -> Floats2:
+        weights, zeros = np.ascontiguousarray(right.T), np.zeros(right.shape[1])
+        return np.concatenate([self.monomials.scores(self.Z[rows], weights, zeros) for rows in self._blocks()])
+
+    def __rmatmul__(self, left: Any) -> Any:
+        return sum(left[..., rows] @ self[rows].toarray() for rows in self._blocks())
+
+    def _blocks(self) -> Iterator[slice]:
+        step = 1 + _CELLS_PER_TASK // (1 + len(self.monomials))
+        for start in range(0, len(self.Z), step):
+            checkpoint()
+            yield slice(start, start + step)
 
 
 def _horner_steps(terms: list[Term]) -> Ints2:
@@ -125,4 +171,35 @@ def _multiply_out(Z: ConstFloats2, parents: ConstInt32s, factors: ConstInt32s, o
         cells, line = Z[row], out[row]
         for term in range(len(line)):
             earlier = line[unsigned(parents[term])] if parents[term] >= 0 else 1.0
-            line[term] = min(max(earlier * cells[unsigned(factors[term])], -1e100), 1e100)
+            line[term] = min(max(earlier * cells[unsigned(factors[term])], -_LIMIT), _LIMIT)
+
+
+@kernel
+def _score(
+    Z: ConstFloats2,
+    parents: ConstInt32s,
+    factors: ConstInt32s,
+    weights: ConstFloats2,
+    intercepts: ConstFloats,
+    scratch: Floats,
+    out: Floats2,
+) -> None:
+    """Eight rows at a time. scratch[8 * (columns + terms)] holds a vector for each column, and then for each term."""
+    width = Z.shape[1]
+    for first in range(0, len(Z), 8):
+        count = min(8, len(Z) - first)
+        for row in range(8):
+            cells = Z[first + min(row, count - 1)]
+            for column in range(width):
+                scratch[unsigned(8 * column + row)] = cells[column]
+        for term in range(len(parents)):
+            values = load(scratch, 8 * factors[term], 8)
+            if parents[term] >= 0:
+                values = values * load(scratch, 8 * (width + parents[term]), 8)
+            store(scratch, 8 * (width + term), lower(higher(values, splat(-_LIMIT, 8)), splat(_LIMIT, 8)))
+        for output in range(len(weights)):
+            sums = splat(0.0, 8)
+            for term in range(len(parents)):
+                sums = multiply_add(load(scratch, 8 * (width + term), 8), splat(weights[output, term], 8), sums)
+            for row in range(count):
+                out[first + row, output] = lane(sums, row) + intercepts[output]

@@ -1,6 +1,7 @@
 """Which method suits a table. Each takes a series of penalties, strongest first, and starts from the last answer."""
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,14 @@ def suits_gram(problem: Problem) -> bool:
     if not problem.is_sparse:
         return min(n_rows, n_columns) <= _LARGEST_GRAM
     return n_rows * n_columns * min(n_rows, n_columns) <= 2e7 or n_columns**2 <= 600 * problem.entries_per_row
+
+
+def reads_in_blocks(n_rows: int, n_columns: int, l1_ratio: float) -> bool:
+    """Whether regression on such a dense table needs only its Gram matrix, so that X need not be held whole.
+
+    X must then have a shape, give any of its rows, have `toarray`, and be multiplied by an array on either side.
+    """
+    return n_columns <= min(n_rows, _LARGEST_LASSO_GRAM if l1_ratio else _LARGEST_GRAM)
 
 
 def solve_exactly(problem: Problem, targets: Floats2, alpha: float, omitted: Any = False) -> Solution:
@@ -104,13 +113,8 @@ def _gram_lasso_path(
     for strength in np.multiply(alphas, problem.weights.sum()):
         matrix = products + np.diag(np.full(len(units), strength * (1 - l1_ratio))) if l1_ratio < 1 else products
         gradients, l1 = np.ascontiguousarray(points @ matrix - crossed.T), np.full(len(units), strength * l1_ratio)
-        rounds, converged = zip(
-            *(
-                descend_hessian(matrix, Quadratic(point, gradient, l1, limit.copy()), effort.max_iter)
-                for point, gradient, limit in zip(points, gradients, limits, strict=True)
-            ),
-            strict=True,
-        )
+        quadratics = map(Quadratic, points, gradients, repeat(l1), limits.copy())
+        rounds, converged = zip(*(descend_hessian(matrix, each, effort.max_iter) for each in quadratics), strict=True)
         yield from_scaled(problem, points.T, means)._replace(n_iter=max(rounds), converged=all(converged))
 
 

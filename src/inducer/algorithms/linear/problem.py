@@ -17,7 +17,7 @@ _LEAST_PART, _LONGEST_CALL = 4e5, 2e8  # in clock cycles, roughly
 class Problem(NamedTuple):
     """Solvers work on X - centre in the user's units, and never write that matrix out unless it is wide."""
 
-    X: Any  # finite float64: an array in any layout, or CSR with 32-bit indices
+    X: Any  # finite float64: an array in any layout, CSR with 32-bit indices, or see `paths.reads_in_blocks`
     weights: Floats
     centre: Floats  # the weighted means, or zeros if there is no intercept
     spread: Floats  # about the centre; exactly 0 for a column that has nothing to tell
@@ -27,7 +27,7 @@ class Problem(NamedTuple):
 
     @property
     def is_sparse(self) -> bool:
-        return not isinstance(self.X, np.ndarray)
+        return sparse.issparse(self.X)
 
     @property
     def entries_per_row(self) -> float:
@@ -96,10 +96,6 @@ class Effort(NamedTuple):
     max_iter: int
 
 
-def as_array(X: Any) -> Any:
-    return X.toarray() if sparse.issparse(X) else X
-
-
 def sum_over_rows(
     add: Callable[[int, int, Floats], None], n_rows: int, cycles_per_row: float, size: int, n_threads: int
 ) -> Floats:
@@ -117,6 +113,8 @@ def sum_over_rows(
             add(start, min(start + call, last), sums)
         return sums
 
+    if n_parts == 1:
+        return sum_part(0, 0)
     sums, *others = parallel_map(sum_part, range(0, n_rows, step), n_threads)
     for other in others:
         sums += other

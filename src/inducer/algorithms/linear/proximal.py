@@ -72,10 +72,8 @@ class ProximalNewton:
             matrix.ravel()[:: size + 1] += l2 + 1e-12 * matrix.diagonal()
             descend_hessian(matrix, quadratic._replace(limits=quadratic.limits * max(worst * 1e-3, goal * 1e-2)), 10)
         else:
-            share = 0.02 if self._loss.kind == SQUARED else 0.1
-            self._descend_by_class(
-                entries, quadratic._replace(limits=quadratic.limits * max(worst * share, goal / 3)), l2
-            )
+            allowance = max(worst * (0.02 if self._loss.kind == SQUARED else 0.1), goal / 3)
+            self._descend_by_class(entries, quadratic._replace(limits=quadratic.limits * allowance), l2)
         return quadratic.point - start
 
     def _descend_by_class(self, entries: Ints, quadratic: Quadratic, l2: Floats) -> None:
@@ -89,10 +87,8 @@ class ProximalNewton:
             part.gradient[:] += problem.centre[chosen] * quadratic.gradient[last]  # of columns that are not centred
             if loss.kind == SOFTMAX:
                 shares = loss.probabilities[:, output].copy()
-                curvature, moved = (
-                    problem.weights * shares * (1 - shares + 1e-9),
-                    -problem.weights * shares * mean_shift,
-                )
+                curvature = problem.weights * shares * (1 - shares + 1e-9)
+                moved = -problem.weights * shares * mean_shift
             else:
                 curvature, moved = loss.curvature, mean_shift
             slope = quadratic.gradient[last] if problem.has_intercept else None

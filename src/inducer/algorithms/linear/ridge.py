@@ -9,8 +9,9 @@ from scipy.linalg.lapack import dpocon, dpotrf, dpotrs
 
 from inducer._jit import Floats, Floats2
 from inducer._threads import checkpoint
+from inducer.algorithms.compressed import as_array
 from inducer.algorithms.linear.losses import SQUARED, Loss
-from inducer.algorithms.linear.problem import Effort, Problem, Solution, as_array, sum_over_rows
+from inducer.algorithms.linear.problem import Effort, Problem, Solution, sum_over_rows
 from inducer.algorithms.linear.smooth import Descent
 from inducer.algorithms.linear.tiles import gram, symmetric
 
@@ -113,9 +114,8 @@ def conjugate_gradients(loss: Loss, alpha: float, start: Floats2, effort: Effort
     penalty = np.append(alpha * problem.scale**2, 0.0)
     inverse = 1 / (loss.rough_diagonal() + penalty)
     if not alpha and len(point) > len(problem.weights):  # of many exact fits, this metric leads to the least
-        inverse[:-1] = problem.scale**-2.0 / (
-            problem.weights.sum() * np.mean((problem.spread / problem.scale) ** 2) or 1
-        )
+        squares = problem.weights.sum() * np.mean((problem.spread / problem.scale) ** 2)
+        inverse[:-1] = problem.scale**-2.0 / (squares or 1)
     inverse[:-1][problem.spread == 0], inverse[-1] = 0.0, 0.0  # the score at the centre is known
     residual = -loss(origin)[1].ravel()
     goal = max(effort.tol, 1e-15) ** 2 * ddot(residual, residual * inverse)

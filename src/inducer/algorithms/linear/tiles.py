@@ -4,13 +4,11 @@ import math
 from typing import Annotated, Any
 
 import numpy as np
-from llvmlite import binding
 from numba import types
 
 from inducer._jit import (
     ConstFloats,
     ConstFloats2,
-    ConstInt32s,
     ConstInts,
     Floats,
     Floats2,
@@ -22,10 +20,12 @@ from inducer._jit import (
     unsigned,
 )
 from inducer._simd import Vector, load, multiply_add, prefetch, splat, store, total
-from inducer.algorithms.linear.problem import BLOCK, as_array, sum_over_rows
+from inducer.algorithms.compressed import as_array
+from inducer.algorithms.linear.problem import BLOCK, sum_over_rows
+from inducer.algorithms.registers import VECTOR_BYTES
 
 TILE = 6  # rows of eight sums, which fill twelve of the sixteen registers of AVX2
-_WIDE = 16 if "+avx512f" in binding.get_host_cpu_features().flatten() else 8  # twelve of its registers likewise
+_WIDE = 2 * VECTOR_BYTES // 8  # the lanes of a tile that fills twelve of this processor's registers
 _DENSE_CELLS = 1 << 17
 _CYCLES_TO_WAKE = 1.5e6  # less work than this is done before a sleeping thread has joined in
 _NO_COLUMNS = np.zeros(0, np.int64)
@@ -144,18 +144,6 @@ def dot_row(block: Floats2, row: int, vector: ConstFloats, length: int) -> float
     for at in range(bulk, length, 8):
         sums = multiply_add(load(block, row * block.shape[1] + at, 8), load(vector, at, 8), sums)
     return total(sums) + total(long_sums) if bulk else total(sums)
-
-
-@inline
-def sparse_dot(values: ConstFloats, places: ConstInt32s, first: int, last: int, vector: ConstFloats) -> float:
-    """Of entries first:last. Two sums halve the wait for each addition."""
-    even = odd = 0.0
-    for entry in range(first, last - 1, 2):
-        even += values[unsigned(entry)] * vector[unsigned(places[unsigned(entry)])]
-        odd += values[unsigned(entry + 1)] * vector[unsigned(places[unsigned(entry + 1)])]
-    if (last - first) & 1:
-        even += values[unsigned(last - 1)] * vector[unsigned(places[unsigned(last - 1)])]
-    return even + odd
 
 
 @kernel

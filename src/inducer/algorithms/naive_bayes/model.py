@@ -1,17 +1,20 @@
 """From tallies to log probabilities."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from inducer._jit import Floats, Floats2, Int32s
+from inducer._jit import ConstFloats, ConstFloats2, ConstInt32s, Floats, Floats2, Int32s, kernel, unsigned
 from inducer._records import record
 from inducer.algorithms.naive_bayes.score import Terms
 from inducer.algorithms.naive_bayes.tally import COUNT, GAUSSIAN, Tallies, slot_starts
+from inducer.algorithms.soundness import are_counts, are_finite, is_array
 
 _LEAST = 1e-300  # stands in for a probability of zero, so that a row which rules out every class has an answer
+_SMALL_COUNTS = 256  # nearly all are whole and below this, so their logarithms are looked up
 
 
 @record
@@ -32,8 +35,11 @@ class NaiveBayes:
         height = np.log(sharpness / np.sqrt(np.pi), out=np.zeros_like(variance), where=varies)
         with np.errstate(divide="ignore"):
             log_priors = np.log(self.priors)
-        places = np.where(self.roles == GAUSSIAN, np.cumsum(self.roles == GAUSSIAN) - 1, slot_starts(self.roles)[:-1])
-        return Terms(self.roles, places.astype(np.int32), log_priors, mean, sharpness, height, self._log_chances())
+        places = slot_starts(self.roles)[:-1]
+        places[self.roles == GAUSSIAN] = np.arange(mean.shape[1])
+        log_chances, scratch = np.empty_like(self.tallies.counts), np.empty(_SMALL_COUNTS + len(log_priors))
+        _log_chances(self.tallies.counts, self.groups, self.pseudocounts, scratch, log_chances)
+        return Terms(self.roles, places, log_priors, mean, sharpness, height, log_chances)
 
     @cached_property
     def gaussians(self) -> tuple[Floats2, Floats2]:
@@ -46,31 +52,52 @@ class NaiveBayes:
         variance = np.where(seen, squares / np.maximum(weight, _LEAST), spread)
         return np.where(seen, mean, overall), np.maximum(variance, self.variance_floor * spread)
 
-    def _log_chances(self) -> Floats2:
-        """(count + pseudocount) / their sum over the group. With neither, the group is uniform."""
-        chances, first = np.empty_like(self.tallies.counts), 0
-        for size, pseudocount in zip(self.groups.tolist(), self.pseudocounts.tolist(), strict=True):
-            counts, part = self.tallies.counts[first : first + size], chances[first : first + size]
-            np.add(counts, max(pseudocount, _LEAST), out=part)
-            np.log(part, out=part)
-            part -= np.log(np.einsum("sc->c", counts) + size * max(pseudocount, _LEAST))
-            first += size
-        return chances
-
     def is_sound(self, n_classes: int) -> bool:
-        whole = [self.roles, self.groups]
-        if not all(isinstance(array, np.ndarray) and array.dtype == np.int32 and array.ndim == 1 for array in whole):
+        tallies, roles, groups = self.tallies, self.roles, self.groups
+        if not (
+            isinstance(tallies, Tallies) and is_array(roles, np.int32, (None,)) and are_counts(groups, None, np.int32)
+        ):
             return False
-        n_slots, numbers = np.abs(self.roles).sum(), (n_classes, np.count_nonzero(self.roles == GAUSSIAN))
-        arrays = [*self.tallies, self.priors, self.pseudocounts]
-        shapes = [(n_classes,), numbers, numbers, numbers, (n_slots, n_classes), (n_classes,), self.groups.shape]
-        for array, shape in zip(arrays, shapes, strict=True):
-            if not (array.dtype == np.float64 and array.shape == shape and array.flags.c_contiguous):
-                return False
-            if not (np.isfinite(array).all() and (array is self.tallies.mean or (array >= 0).all())):
-                return False
-        sizes_agree = (self.roles >= COUNT).all() and (self.groups > 0).all() and self.groups.sum() == n_slots
-        return bool(isinstance(self.tallies, Tallies) and sizes_agree and self.priors.any() and self.variance_floor > 0)
+        n_slots, numbers = np.abs(roles).sum(), (n_classes, int(np.count_nonzero(roles == GAUSSIAN)))
+        amounts = [
+            tallies.class_weight,
+            self.priors,
+            tallies.weight,
+            tallies.squares,
+            tallies.counts,
+            self.pseudocounts,
+        ]
+        shapes = [(n_classes,), (n_classes,), numbers, numbers, (n_slots, n_classes), groups.shape]
+        if not (all(map(are_finite, amounts, shapes)) and are_finite(tallies.mean, numbers)):
+            return False
+        signs = all((array >= 0).all() for array in amounts) and self.priors.any() and self.variance_floor > 0
+        return bool(signs and (roles >= COUNT).all() and groups.all() and groups.sum() == n_slots)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}  # without what is derived
+
+
+@kernel
+def _log_chances(
+    counts: ConstFloats2, groups: ConstInt32s, pseudocounts: ConstFloats, scratch: Floats, out: Floats2
+) -> None:
+    """out[slots, classes] = ln((count + pseudocount) / their sum over the group). With neither, it is uniform."""
+    logs, totals, end = scratch[:_SMALL_COUNTS], scratch[_SMALL_COUNTS:], 0
+    for group in range(len(groups)):
+        first, end, added = end, end + groups[group], max(pseudocounts[group], _LEAST)
+        n_logs = min(_SMALL_COUNTS, groups[group] // 4)
+        for count in range(n_logs):
+            logs[count] = math.log(count + added)
+        for label in range(len(totals)):
+            totals[label] = 0.0
+        for slot in range(first, end):
+            for label in range(len(totals)):
+                totals[label] += counts[unsigned(slot), label]
+        for label in range(len(totals)):
+            totals[label] = math.log(totals[label] + groups[group] * added)
+        for slot in range(first, end):
+            for label in range(len(totals)):
+                tallied = counts[unsigned(slot), label]
+                is_small = tallied < n_logs and tallied == int(tallied)
+                own = logs[unsigned(int(tallied))] if is_small else math.log(tallied + added)
+                out[unsigned(slot), label] = own - totals[label]

@@ -9,6 +9,7 @@ from inducer._jit import ConstFloats, ConstInt32s, Floats, Floats2, Matrix, kern
 from inducer._records import record
 from inducer._threads import parallel_map
 from inducer.algorithms.casts import sums_by
+from inducer.algorithms.compressed import Compressed
 
 # A feature's role is its number of levels, or one of these.
 GAUSSIAN, COUNT = 0, -1
@@ -36,7 +37,9 @@ class Tallies(NamedTuple):
 
 def slot_starts(roles: np.ndarray) -> np.ndarray:
     """Each feature's first slot, and then the number of slots."""
-    return np.concatenate([[0], np.cumsum(np.abs(roles))]).astype(np.int32)
+    starts = np.zeros(len(roles) + 1, np.int32)
+    np.abs(roles).cumsum(dtype=np.int32, out=starts[1:])
+    return starts
 
 
 def tally(
@@ -44,7 +47,7 @@ def tally(
 ) -> Tallies:
     """`sparse` is None or a CSR matrix of counts, whose features follow those of `dense`."""
     starts, width = slot_starts(roles), dense.shape[1]
-    gaussian = np.flatnonzero(roles == GAUSSIAN).astype(np.int32)
+    gaussian = np.flatnonzero(roles[:width] == GAUSSIAN).astype(np.int32)
     counted = np.flatnonzero(roles[:width] != GAUSSIAN).astype(np.int32)
     step = max(_CELLS_PER_TASK // max(width, 1), 16 * n_classes, len(dense) // 16) if width else len(dense)
 
@@ -54,7 +57,7 @@ def tally(
         sums, counts = np.zeros((n_classes, 4 * len(gaussian))), np.zeros((starts[width], n_classes))
         _sum_numbers(dense[rows], gaussian, labels[rows], weights[rows], np.empty(len(gaussian)), sums)
         _count_cells(dense[rows], counted, roles, starts, labels[rows], weights[rows], counts)
-        weight, origin, total, squares = np.hsplit(sums, 4)
+        weight, origin, total, squares = sums.reshape(n_classes, 4, len(gaussian)).swapaxes(0, 1)
         shift = np.divide(total, weight, out=np.zeros_like(total), where=weight > 0)
         classes = sums_by(labels[rows].astype(np.intp), weights[rows], n_classes)
         return Tallies(classes, weight.copy(), origin + shift, np.maximum(squares - shift * total, 0), counts)
@@ -64,7 +67,7 @@ def tally(
         return found
     counts = np.zeros((starts[-1], n_classes))
     counts[: starts[width]] = found.counts
-    _count_entries(sparse.data, sparse.indices, sparse.indptr, labels, weights, counts[starts[width] :])
+    _count_entries(Compressed.of(sparse), labels, weights, counts[starts[width] :])
     return found._replace(counts=counts)
 
 
@@ -111,15 +114,17 @@ def _count_cells(
 
 
 @kernel
-def _count_entries(
-    values: ConstFloats,
-    columns: ConstInt32s,
-    starts: ConstInt32s,
-    labels: ConstFloats,
-    weights: ConstFloats,
-    counts: Floats2,
-) -> None:
+def _count_entries(rows: Compressed, labels: ConstFloats, weights: ConstFloats, counts: Floats2) -> None:
     for row in range(len(labels)):
         label, weight = unsigned(labels[row]), weights[row]
-        for entry in range(starts[row], starts[row + 1]):
-            counts[unsigned(columns[unsigned(entry)]), label] += weight * values[unsigned(entry)]
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            counts[unsigned(rows.indices[unsigned(entry)]), label] += weight * rows.values[unsigned(entry)]
+
+
+@kernel
+def any_outside(cells: ConstFloats, largest: float) -> bool:
+    """Whether some cell that is no gap is negative or beyond `largest`."""
+    found = False
+    for at in range(len(cells)):
+        found |= (cells[at] < 0) | (cells[at] > largest)
+    return found

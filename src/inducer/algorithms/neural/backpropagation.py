@@ -8,9 +8,25 @@ import math
 import numpy as np
 
 from inducer._jit import Singles, inline, subroutine, unsigned
-from inducer._simd import Singles8, greatest, higher, load, multiply_add, prefetch, root, splat, store, total, where
+from inducer._simd import (
+    Singles8,
+    convert,
+    greatest,
+    higher,
+    load,
+    load_part,
+    lower,
+    multiply_add,
+    prefetch,
+    root,
+    splat,
+    store,
+    total,
+    where,
+)
 from inducer.algorithms.chance import draw
 from inducer.algorithms.exponential import exp_single
+from inducer.algorithms.neural.columns import LIMIT
 from inducer.algorithms.neural.network import BINARY, IDENTITY, LOGISTIC, RELU, SOFTMAX, TANH
 from inducer.algorithms.neural.products import multiply_singles, transpose
 from inducer.algorithms.neural.workspace import MASK_OFFSETS, Workspace
@@ -72,36 +88,51 @@ def _sparse_product(work: Workspace, units: Singles, flat: Singles, first: int, 
             value, cell = work.values[unsigned(entry)], work.columns[unsigned(entry)] * work.strides[1]
             to, start = (line, cell) if onward else (cell, line)
             for at in range(0, width, 8):
-                store(
-                    target,
-                    to + at,
-                    multiply_add(load(source, start + at, 8), splat(value, 8), load(target, to + at, 8)),
-                )
+                sums = multiply_add(load(source, start + at, 8), splat(value, 8), load(target, to + at, 8))
+                store(target, to + at, sums)
 
 
 @subroutine
 def _gather(work: Workspace, units: Singles, first: int, count: int) -> None:
     """The first layer's values, as `NetworkInputs` defines them."""
-    dense, source, curves, width, stride = work.dense, work.source, work.curves, work.sizes[0], work.strides[0]
+    curves, width, stride = work.curves, work.sizes[0], work.strides[0]
+    n_columns, snap = work.dense.shape[1] + work.raw.shape[1], np.float32(work.snap)
     for row in range(count):
-        soon = work.order[unsigned(min(first + row + _ROWS_AHEAD, len(work.order) - 1))]
-        for at in range(0, dense.shape[1] + 15, 16):
-            prefetch(dense, soon * dense.shape[1] + at)
-        example, line = unsigned(work.order[unsigned(first + row)]), row * stride
-        prefetch(work.targets, example * work.targets.shape[1])
-        prefetch(work.row_weights, example)
-        for at in range(len(source)):
-            units[unsigned(line + at)] = dense[example, unsigned(source[at])]
-        if not len(source):
-            for at in range(0, width - 7, 8):
-                store(units, line + at, load(dense, example * width + at, 8))
-            for at in range(width & -8, width):
-                units[unsigned(line + at)] = dense[example, unsigned(at)]
+        _prefetch_row(work, work.order[unsigned(min(first + row + _ROWS_AHEAD, len(work.order) - 1))])
+        _copy_row(work, work.order[unsigned(first + row)], units, row * stride)
+    for line in range(0, count * stride, stride):
+        for at in range(n_columns, width):
+            units[unsigned(line + at)] = units[unsigned(line + work.source[at])]
     for line in range(0, count * stride, stride):
         for at in range(0, width, 16):
-            u = (load(units, line + at, 16) - load(curves, at, 16)) * load(curves, stride + at, 16)
+            cells = load(units, line + at, 16) + snap - snap
+            u = (cells - load(curves, at, 16)) * load(curves, stride + at, 16)
             store(units, line + at, u / root(multiply_add(u * load(curves, 2 * stride + at, 16), u, 1.0)))
         units[unsigned(line + width)] = 1
+
+
+@inline
+def _prefetch_row(work: Workspace, example: int) -> None:
+    for at in range(0, work.dense.shape[1] + 15 if work.dense.shape[1] else 0, 16):
+        prefetch(work.dense, example * work.dense.shape[1] + at)
+    for at in range(0, work.raw.shape[1] + 7 if work.raw.shape[1] else 0, 8):
+        prefetch(work.raw, example * work.raw.shape[1] + at)
+    prefetch(work.targets, example * work.targets.shape[1])
+    prefetch(work.row_weights, example)
+
+
+@inline
+def _copy_row(work: Workspace, example: int, units: Singles, line: int) -> None:
+    """An example's standardised dense columns, to units[line:]."""
+    width = work.dense.shape[1]
+    for at in range(0, width - 7, 8):
+        store(units, line + at, load(work.dense, example * width + at, 8))
+    for at in range(width & -8, width):
+        units[unsigned(line + at)] = work.dense[unsigned(example), unsigned(at)]
+    for at in range(0, work.raw.shape[1], 8):
+        cells = load_part(work.raw, example * work.raw.shape[1] + at, 8) - load(work.raw_units[0], at, 8)
+        cells = lower(higher(cells * load(work.raw_units[1], at, 8), splat(-LIMIT, 8)), splat(LIMIT, 8))
+        store(units, line + at, convert(cells, np.float32))
 
 
 @inline
@@ -113,9 +144,8 @@ def _respond(activation: int, x: Singles8) -> tuple[Singles8, Singles8]:
     if activation == IDENTITY:
         return x, ones
     # Held above exp(-30), since smaller values lead to subnormal numbers, which are slow.
-    share = ones / (
-        exp_single(higher(x * (2.0 if activation == TANH else 1.0), splat(np.float32(-30), 8)) * -1.0) + 1.0
-    )
+    steep = higher(x * (2.0 if activation == TANH else 1.0), splat(np.float32(-30), 8))
+    share = ones / (exp_single(steep * -1.0) + 1.0)
     slope = share * (ones - share)
     if activation == LOGISTIC:
         return share, slope

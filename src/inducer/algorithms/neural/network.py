@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from inducer._jit import Floats, Int32s, Ints, Singles
 from inducer._records import record
+from inducer.algorithms.soundness import are_counts, are_finite
 
 IDENTITY, RELU, LOGISTIC, TANH, SILU = range(5)
 ACTIVATIONS = {
@@ -27,7 +28,7 @@ class NetworkInputs(NamedTuple):
 
     The columns in `passed` come first, as they are: they are the sparse ones. Then input i is
     u / sqrt(1 + bend[i] * u ** 2), where u = (z[source[i]] - centre[i]) * factor[i]. That is a straight line if `bend`
-    is 0, and otherwise levels off at 1 / sqrt(bend).
+    is 0, and otherwise levels off at 1 / sqrt(bend). The first sources are each of the other columns, in order.
     """
 
     passed: Int32s
@@ -41,12 +42,14 @@ class NetworkInputs(NamedTuple):
         return len(self.passed) + len(self.source)
 
     def suit(self, n_columns: int, is_sparse: bool) -> bool:
-        if not all(map(is_vector, self, [np.int32] * 2 + [np.float64] * 3)) or (len(self.passed) and not is_sparse):
+        if not (are_counts(self.passed, None, np.int32) and are_counts(self.source, None, np.int32)):
             return False
-        columns = np.concatenate([self.passed, np.unique(self.source)])
-        whole = np.array_equal(np.sort(columns), np.arange(n_columns))
-        even = len(self.source) == len(self.centre) == len(self.factor) == len(self.bend)
-        return whole and even and bool((self.bend >= 0).all())
+        if not all(are_finite(curve, self.source.shape) for curve in (self.centre, self.factor, self.bend)):
+            return False
+        dense = np.unique(self.source)
+        whole = np.array_equal(self.passed, np.setdiff1d(np.arange(n_columns), dense)) and (dense < n_columns).all()
+        in_order = np.array_equal(self.source[: len(dense)], dense)
+        return bool(whole and in_order and (is_sparse or not len(self.passed)) and (self.bend >= 0).all())
 
 
 @record
@@ -64,7 +67,7 @@ class LayeredNetwork(NamedTuple):
         return [part.reshape(-1, n) for part, n in zip(np.split(self.weights, ends[:-1]), self.sizes[1:], strict=True)]
 
     def is_sound(self) -> bool:
-        if not (is_vector(self.sizes, np.int64) and is_vector(self.weights, np.float32) and len(self.sizes) > 1):
+        if not (are_counts(self.sizes, None) and are_finite(self.weights, (None,), np.float32) and len(self.sizes) > 1):
             return False
         sizes = self.sizes.tolist()
         return (
@@ -73,12 +76,6 @@ class LayeredNetwork(NamedTuple):
             and type(self.activation) is type(self.loss) is int
             and self.activation in ACTIVATIONS.values()
         )
-
-
-def is_vector(array: Any, dtype: Any) -> bool:
-    """Whether a value from a file is a finite, contiguous vector of this type."""
-    fits = isinstance(array, np.ndarray) and array.dtype == dtype and array.ndim == 1 and array.flags.c_contiguous
-    return fits and bool(np.isfinite(array).all())
 
 
 def count_weights(sizes: list[int]) -> int:

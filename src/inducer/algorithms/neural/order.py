@@ -1,11 +1,11 @@
 """The order in which an epoch visits its rows."""
 
-from inducer._jit import Ints, kernel, unsigned
+from inducer._jit import Int32s, kernel, unsigned
 from inducer.algorithms.chance import draw, draw_below
 
 
 @kernel
-def shuffle(order: Ints, count: int, seed: int) -> None:
+def shuffle(order: Int32s, count: int, seed: int) -> None:
     """Put order[:count] in a random order."""
     stream = draw(seed, 0)
     for at in range(1, count):

@@ -5,15 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from inducer._jit import (
-    Floats,
-    Floats2,
-    Ints,
-    aligned,
-    inline,
-    kernel,
-    subroutine,
-)
+from inducer._jit import Floats, Floats2, Int32s, Ints, aligned, inline, kernel, subroutine
 from inducer._records import record
 from inducer._threads import checkpoint, parallel_map
 from inducer.algorithms.neural.order import shuffle
@@ -34,6 +26,7 @@ class Course(NamedTuple):
     patience: int
     tol: float  # minus infinity never loses patience
     seed: int  # -1 keeps the rows in order
+    shows_mean: bool  # whether the history is of the averaged weights
 
 
 @record
@@ -47,6 +40,11 @@ class UnitWeights(NamedTuple):
     def effective(self) -> Floats2:
         return self.weights - self.lag / np.maximum(self.n_seen, 1)[:, None]
 
+    def averaged_except(self, kept: list[bool]) -> "UnitWeights":
+        """With each unit's mean as its weights, unless it is to be kept."""
+        weights = np.where(np.array(kept)[:, None], self.weights, self.effective())
+        return UnitWeights(weights, np.zeros_like(weights), self.n_seen)
+
 
 class Schooling(NamedTuple):
     units: UnitWeights
@@ -54,6 +52,7 @@ class Schooling(NamedTuple):
     losses: Floats  # [epochs], the mean over rows of the sum over units
     history: Any  # [epochs, units, columns + 1], of as many of the first epochs as are affordable
     states: list[int]  # by unit
+    is_separated: list[bool]  # by unit: whether its last epoch had no mistake
 
 
 def teach(lesson: Lesson, start: UnitWeights, positives: list[int], course: Course, n_threads: int) -> Schooling:
@@ -64,7 +63,7 @@ def teach(lesson: Lesson, start: UnitWeights, positives: list[int], course: Cour
     def school(unit: int, _: int) -> tuple[int, Floats2]:
         return _school(lesson, course, positives[unit], units, unit, history[unit])
 
-    shared = (lesson.dense.size + len(lesson.values)) * min(course.epochs, 10) > _SHARED_CELLS
+    shared = lesson.n_cells * min(course.epochs, 10) > _SHARED_CELLS
     reports = parallel_map(school, range(len(positives)), n_threads if shared else 1)
     marks = np.zeros((max(len(own) for _, own in reports), 2))
     for unit, (_, own) in enumerate(reports):
@@ -73,15 +72,17 @@ def teach(lesson: Lesson, start: UnitWeights, positives: list[int], course: Cour
             marks[len(own) :] += own[-1]
             history[unit, len(own) : len(marks)] = history[unit, len(own) - 1 : len(own)]
     history = history[:, : len(marks)].swapaxes(0, 1)
-    return Schooling(units, marks[:, 0].astype(np.int64), marks[:, 1], history, [state for state, _ in reports])
+    states, is_separated = [state for state, _ in reports], [not own[-1, 0] for _, own in reports]
+    return Schooling(units, marks[:, 0].astype(np.int64), marks[:, 1], history, states, is_separated)
 
 
 def _school(
     lesson: Lesson, course: Course, positive: int, units: UnitWeights, unit: int, history: Floats2
 ) -> tuple[int, Floats2]:
     """Train one unit in place. Returns its state and [epochs, mistakes and loss]."""
-    n_rows, width, order = len(lesson.labels), units.weights.shape[1] - 1, np.arange(len(lesson.labels))
-    span = 1 + _CELLS_PER_CALL * n_rows // (lesson.dense.size + len(lesson.values) + 16 * n_rows)
+    n_rows, width = len(lesson.labels), units.weights.shape[1] - 1
+    order = np.arange(n_rows, dtype=np.int32)
+    span = 1 + _CELLS_PER_CALL * n_rows // (lesson.n_cells + 16 * n_rows)
     kept = units.weights[unit], units.lag[unit], units.n_seen[unit : unit + 1]
     desk, progress = aligned(2, (width + 15) // 8 * 8, np.float64, np.zeros), np.zeros(8)
     progress[_RATE], progress[_LEAST] = course.rate, math.inf
@@ -101,7 +102,7 @@ def _study(
     course: Course,
     positive: int,
     span: int,
-    order: Ints,
+    order: Int32s,
     weights: Floats,
     lag: Floats,
     n_seen: Ints,
@@ -135,7 +136,7 @@ def _study(
             n_seen[0] += len(order)
         marks[epoch, 0], marks[epoch, 1] = progress[_MISTAKES], progress[_LOSS]
         for at in range(len(weights) if epoch < len(history) else 0):
-            history[epoch, at] = weights[at] - lag[at] / max(n_seen[0], 1)
+            history[epoch, at] = weights[at] - course.shows_mean * lag[at] / max(n_seen[0], 1)
         if state != LEARNING:
             return state, epoch + 1
     return LEARNING, len(marks)

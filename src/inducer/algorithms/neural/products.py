@@ -8,14 +8,15 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
-from llvmlite import binding
 from numba import types
 
 from inducer._jit import ConstFloats, ConstSingles, Floats, Singles, inline, subroutine, unsigned
 from inducer._simd import Vector, half, interleave, load, multiply_add, splat, store
+from inducer.algorithms.registers import VECTOR_BYTES
 
 # Twelve registers hold a tile's sums: six rows of two.
-_TILE_BYTES = 128 if binding.get_host_cpu_features().get("avx512f") else 64
+_TILE_BYTES = 2 * VECTOR_BYTES
+_LINE = VECTOR_BYTES  # float64 sums of one row, in eight registers
 _Singles32 = Annotated[Any, Vector(types.float32, 32)]
 Rows = Annotated[tuple[int, int], types.UniTuple(types.int64, 2)]  # the start and the step between rows
 Cells = Annotated[tuple[int, int, int], types.UniTuple(types.int64, 3)]  # ... and between columns
@@ -73,6 +74,35 @@ def _product(Out: Any, In: Any, zero: Any) -> Callable[..., None]:
 
 multiply_singles = _product(Singles, ConstSingles, np.float32(0))
 multiply_floats = _product(Floats, ConstFloats, np.float64(0))
+
+
+def _line(lanes: int) -> Callable[..., None]:
+    @inline
+    def line(
+        out: Floats, to: int, left: ConstFloats, a: int, right: ConstFloats, b: Rows, depth: int, add: bool
+    ) -> None:
+        sums = load(out, to, lanes) if add else splat(0.0, lanes)
+        for at in range(depth):
+            sums = multiply_add(load(right, b[0] + at * b[1], lanes), splat(left[unsigned(a + at)], lanes), sums)
+        store(out, to, sums)
+
+    return line
+
+
+_long_line, _short_line = _line(_LINE), _line(16)
+
+
+@subroutine
+def multiply_row(
+    out: Floats, to: int, left: ConstFloats, a: int, right: ConstFloats, b: Rows, shape: Shape, add: bool
+) -> None:
+    """`multiply_floats` for one row, where a tile would do its work six times. Rows have room for a multiple of 16."""
+    _, n_columns, depth = shape
+    n_long = (n_columns + 15) // _LINE * _LINE
+    for at in range(0, n_long, _LINE):
+        _long_line(out, to + at, left, a, right, (b[0] + at, b[1]), depth, add)
+    for at in range(n_long, n_columns, 16):
+        _short_line(out, to + at, left, a, right, (b[0] + at, b[1]), depth, add)
 
 
 @inline

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,7 +91,9 @@ def optimise(problem: Problem, search: Search) -> Outcome:
         if search.solver == "lbfgs":
             status = _lbfgs(objective, problem.network.weights.astype(np.float64), search)
         else:
-            any(objective.record(*visit) for visit in _visits(objective, problem, search))
+            for weights, loss in _visits(objective, problem, search):
+                if objective.record(weights, loss):
+                    break
     status = STOPPED_EARLY if objective.is_stale else status if objective.losses else DIVERGED
     return Outcome(objective.watch.weights, np.array(objective.losses), np.array(objective.held_losses), status)
 
@@ -113,10 +115,8 @@ def _visits(objective: Objective, problem: Problem, search: Search) -> Iterator[
     """The weights and loss after each iteration of each start."""
     network, random = problem.network, np.random.default_rng(problem.seed)
     sizes = network.sizes.tolist()
-    starts = (
-        random_network(sizes, network.activation, network.loss, random).weights if n else network.weights
-        for n in count()
-    )
+    fresh = (random_network(sizes, network.activation, network.loss, random).weights for _ in count())
+    starts = chain([network.weights], fresh)
     for _ in range(search.n_restarts + 1):
         if search.solver == "genetic":
             yield from _breed(objective, np.array(list(islice(starts, search.population_size))), search, random)
@@ -152,10 +152,8 @@ def _breed(
     for _ in range(search.iterations):
         rivals = random.integers(len(population), size=(3, 2, len(population) - 1))
         mothers, fathers = population[np.take_along_axis(rivals, losses[rivals].argmin(axis=0)[None], 0)[0]]
-        children = [
-            _moved(child, search.step, random)
-            for child in np.where(random.random(mothers.shape) < 0.5, mothers, fathers)
-        ]
+        crossed = np.where(random.random(mothers.shape) < 0.5, mothers, fathers)
+        children = [_moved(child, search.step, random) for child in crossed]
         population = np.array([population[losses.argmin()], *children])
         losses = np.array([losses.min(), *map(objective.loss, children)])
         yield population[losses.argmin()], float(losses.min())

@@ -28,7 +28,7 @@ def _sharpness(scores: Matrix, labels: ConstFloats, weights: ConstFloats, table:
             table[1 + label, row] = scores[row, label] - best
             size -= weights[row] * table[1 + label, row]
         weight, aim = weight + weights[row], aim + weights[row] * table[1 + int(labels[row]), row]
-    size, doubt, factor = size / (weight * scores.shape[1]), 1 / (len(labels) + 1), 0.01
+    size, doubt, factor = size / (weight * scores.shape[1]), 1 / (max(weight, len(labels)) + 1), 0.01
     if not size > 1e-100:
         return 1.0
     aim = (1 - doubt) * aim / (weight * size) - doubt

@@ -29,6 +29,8 @@ CONVERGED, STOPPED_EARLY, FINISHED, UNFINISHED, DIVERGED = STATUSES = (
 )
 _BLOWN_UP = 1e4  # times the starting loss
 _LEAST_RATE = 1e-6
+_TRUSTS = 0.8 ** np.arange(15)
+_DOUBTFUL = 0.7  # a network that overfits so soon is not trained again, where no held rows would watch it
 
 
 class Plan(NamedTuple):
@@ -44,6 +46,7 @@ class Plan(NamedTuple):
     patience: float
     tol: float
     refit: bool = False  # whether the held rows only choose the number of epochs
+    tempered: bool = False  # whether they also choose how far the outputs may depart from where they began
 
 
 @record
@@ -60,6 +63,7 @@ class Outcome(NamedTuple):
     validation_losses: Floats
     status: str
     memory: DescentMemory | None = None
+    trust: float = 1.0  # the share of the outputs' departure that did best on the held rows
 
 
 class Problem(NamedTuple):
@@ -82,11 +86,12 @@ class Session:
         batch_size, mean = min(batch_size, self.n_rows), float(examples.weights.mean())
         padding = Padding(network.sizes)
         work = new_workspace(network, padding, inputs, examples, batch_size, dropout, seed)
-        work.order[:] = np.argsort(held, kind="stable")
+        if self.n_rows < self._n_all:
+            work.order[: self.n_rows], work.order[self.n_rows :] = work.order[~held], work.order[held]
         self.descent = Descent(work, rule._replace(alpha=rule.alpha / mean), batch_size, seed)
         self.state, self.used = work.state, padding.used
         self._held_weight = float(examples.weights[held].sum()) / mean
-        self.weight = float(examples.weights[~held].sum()) / mean
+        self.weight = float(examples.weights.sum(where=~held)) / mean
 
     def penalty(self) -> float:
         weights = self.state[WEIGHTS]
@@ -111,12 +116,32 @@ class Watch:
 def train(problem: Problem, plan: Plan, memory: DescentMemory | None = None) -> Outcome:
     """With held rows, the result is the epoch that did best on them. After divergence it is the best before it."""
     outcome = _train_once(problem, plan, memory)
-    if not (plan.refit and len(outcome.validation_losses)):
-        return outcome
-    epochs = min(plan.epochs, int(outcome.validation_losses.argmin()) + 2)
-    everything = problem._replace(held=np.zeros_like(problem.held))
-    again = _train_once(everything, plan._replace(patience=math.inf, epochs=epochs), memory)
-    return outcome if again.status == DIVERGED else outcome._replace(weights=again.weights)
+    if plan.refit and len(outcome.validation_losses) and outcome.trust > _DOUBTFUL:
+        epochs = min(plan.epochs, int(outcome.validation_losses.argmin()) + 2)
+        everything = problem._replace(held=np.zeros_like(problem.held))
+        again = _train_once(everything, plan._replace(patience=math.inf, epochs=epochs), memory)
+        outcome = outcome if again.status == DIVERGED else outcome._replace(weights=again.weights)
+    return outcome._replace(weights=_tempered(problem.network, outcome.weights, outcome.trust))
+
+
+def _tempered(start: LayeredNetwork, weights: Singles, trust: float) -> Singles:
+    """With the outputs drawn towards the biases that the last layer began with, which are the best constant."""
+    network = start._replace(weights=weights.copy())
+    last = network.layers()[-1]
+    last *= trust
+    last[-1] += (1 - trust) * start.layers()[-1][-1]
+    return network.weights
+
+
+def _best_trust(session: Session, start: LayeredNetwork, weights: Singles) -> float:
+    """A network can memorise noise within its first epoch, which stopping early cannot undo. The loss is convex."""
+    best, least = 1.0, math.inf
+    for trust in _TRUSTS.tolist():
+        session.state[WEIGHTS][session.used] = _tempered(start, weights, trust)
+        if not (loss := session.validation_loss()) < least:
+            break
+        best, least = trust, loss
+    return best
 
 
 def _train_once(problem: Problem, plan: Plan, memory: DescentMemory | None) -> Outcome:
@@ -128,11 +153,10 @@ def _train_once(problem: Problem, plan: Plan, memory: DescentMemory | None) -> O
     watch = Watch(weights, plan.tol)
     with session.descent.threads(problem.n_threads), np.errstate(over="ignore", invalid="ignore"):
         losses, held_losses, status = _epochs(session, plan, watch, weights, validating)
-    kept = watch.weights if validating or status == DIVERGED else weights
-    memory = (
-        None if status == DIVERGED else DescentMemory(np.array([velocity[used], squares[used]]), session.descent.steps)
-    )
-    return Outcome(kept[used], np.array(losses), np.array(held_losses), status, memory)
+        kept = (watch.weights if validating or status == DIVERGED else weights)[used]
+        trust = _best_trust(session, problem.network, kept) if validating and plan.tempered else 1.0
+    memory = DescentMemory(np.array([velocity[used], squares[used]]), session.descent.steps)
+    return Outcome(kept, np.array(losses), np.array(held_losses), status, None if status == DIVERGED else memory, trust)
 
 
 def _epochs(

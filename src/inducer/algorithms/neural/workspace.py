@@ -5,17 +5,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from inducer._jit import (
+    ConstFloats2,
     ConstInt32s,
     ConstInts,
     ConstSingles,
     ConstSingles2,
     Floats,
     Floats2,
+    Int32s,
     Ints,
     Singles2,
     aligned,
     bundle,
 )
+from inducer.algorithms.compressed import NO_LINES, Compressed
 from inducer.algorithms.crew import new_board
 from inducer.algorithms.neural.network import LayeredNetwork, NetworkInputs, Padding
 
@@ -27,12 +30,14 @@ _WORK_PER_PART = 150_000  # weights times rows: some microseconds, which repay a
 
 
 class Examples(NamedTuple):
-    """Rows to learn from, in float32."""
+    """Rows to learn from. Their dense columns are those that `NetworkInputs.source` names, in order."""
 
-    dense: Singles2  # the columns that `NetworkInputs.source` names, in order
-    sparse: Any  # CSR of the passed columns, or None
+    dense: Any  # standardised float32; or, which spares a copy of the table, a float64 C array in other `units`
+    sparse: Compressed | None  # the passed columns
     targets: Singles2  # [rows, outputs] of numbers, or [rows, 1] of class indices
     weights: Floats
+    units: tuple[Floats, Floats] | None = None  # each dense column's centre and scale
+    snap: float = 0.0  # a power of two, or 1.5 times one: adding it to the dense cells rounds them
 
 
 @bundle
@@ -50,14 +55,17 @@ class Rule(NamedTuple):
 
 @bundle
 class Workspace(NamedTuple):
-    dense: ConstSingles2
+    dense: ConstSingles2  # without columns if `raw` has them
+    raw: ConstFloats2
+    raw_units: ConstFloats2  # centre and factor, padded
+    snap: float
     values: ConstSingles  # these three are CSR arrays
     columns: ConstInt32s
     row_starts: ConstInt32s
     targets: ConstSingles2
     row_weights: ConstSingles  # with mean 1
-    order: Ints  # batches are runs of these rows
-    source: ConstInt32s  # empty if the inputs are the dense columns in order
+    order: Int32s  # batches are runs of these rows
+    source: ConstInt32s  # of each input, among the dense columns
     curves: Singles2  # centre, factor and bend, padded
     n_passed: int
     sizes: ConstInts  # without the passed inputs
@@ -86,22 +94,21 @@ def new_workspace(
     dropout: float,
     seed: int,
 ) -> Workspace:
-    n_passed, sizes, starts, strides = (
-        len(inputs.passed),
-        network.sizes.copy(),
-        padding.starts.copy(),
-        padding.strides.copy(),
-    )
+    n_passed, sizes = len(inputs.passed), network.sizes.copy()
+    starts, strides, sparse = padding.starts.copy(), padding.strides.copy(), examples.sparse or NO_LINES
     sizes[0], strides[0], starts[0] = sizes[0] - n_passed, strides[0] - n_passed // 16 * 16, n_passed * strides[1]
     n_parts = _count_parts(batch_size, int(starts[-1] - starts[0]), int(starts[0]))
     block_rows = min(-(-batch_size // n_parts), _MOST_BLOCK_ROWS)
     places = np.concatenate([[0], np.cumsum(strides * block_rows)])
     return Workspace(
-        examples.dense,
-        *csr_arrays(examples.sparse, np.float32),
+        *_dense_rows(examples),
+        examples.snap,
+        sparse.values.astype(np.float32),
+        sparse.indices,
+        sparse.starts,
         examples.targets,
-        (examples.weights / examples.weights.mean()).astype(np.float32),
-        np.arange(len(examples.weights)),
+        np.divide(examples.weights, examples.weights.mean(), out=np.empty(len(examples.weights), np.float32)),
+        np.arange(len(examples.weights), dtype=np.int32),
         *_curves(inputs, strides[0]),
         n_passed,
         sizes,
@@ -122,10 +129,12 @@ def new_workspace(
     )
 
 
-def csr_arrays(matrix: Any, dtype: Any) -> tuple[Any, Any, Any]:
-    if matrix is None:
-        return np.empty(0, dtype), np.empty(0, np.int32), np.empty(0, np.int32)
-    return np.asarray(matrix.data, dtype), np.asarray(matrix.indices, np.int32), np.asarray(matrix.indptr, np.int32)
+def _dense_rows(examples: Examples) -> tuple[Singles2, Floats2, Floats2]:
+    if examples.units is None:
+        return examples.dense, np.empty((0, 0)), np.empty((0, 0))
+    (centre, scale), units = examples.units, np.zeros((2, examples.dense.shape[1] + 8))
+    units[0, :-8], units[1, :-8] = centre, 1 / scale
+    return np.empty((0, 0), np.float32), examples.dense, units
 
 
 def _count_parts(batch_size: int, n_dense_weights: int, n_sparse_weights: int) -> int:
@@ -138,8 +147,7 @@ def _count_parts(batch_size: int, n_dense_weights: int, n_sparse_weights: int) -
 def _curves(inputs: NetworkInputs, stride: int) -> tuple[Any, Singles2]:
     curves = aligned(3, stride, np.float32, np.zeros)
     curves[:, : len(inputs.source)] = inputs.centre, inputs.factor, inputs.bend
-    source = np.unique(inputs.source, return_inverse=True)[1].astype(np.int32)
-    return source[: 0 if (np.diff(source) == 1).all() else None], curves
+    return np.unique(inputs.source, return_inverse=True)[1].astype(np.int32), curves
 
 
 def _state(network: LayeredNetwork, padding: Padding, n_parts: int) -> Singles2:

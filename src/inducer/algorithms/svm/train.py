@@ -89,9 +89,7 @@ def train(task: Task, weightings: Sequence[Weighting], costs: Sequence[float], n
 class _Trainer:
     def __init__(self, task: Task, weightings: Sequence[Weighting], costs: Sequence[float]) -> None:
         self._task, self._given, self._costs = task, weightings, costs
-        is_dense = isinstance(task.points, np.ndarray)
-        blocks = (task.points, None) if is_dense else (np.empty((len(task.targets), 0)), task.points)
-        self._sets, firsts = distinct_rows(*blocks, task.targets)  # a repeated row is the same problem as a heavier one
+        self._sets, firsts = _copies(task)
         self._gram = gram_of(task.kernel, task.points if len(firsts) == len(task.targets) else task.points[firsts])
         self._targets = task.targets[firsts]
         self._weightings = [
@@ -181,6 +179,13 @@ class _Trainer:
         intercepts, slopes = gathered("intercept", float), gathered("slopes", float).reshape(-1, 2)
         progress = gathered("n_steps", np.int64), gathered("converged", bool), gathered("separated", bool)
         return intercepts, slopes, gathered("squared_norm", float), *progress, weights
+
+
+def _copies(task: Task) -> tuple[Ints, Ints]:
+    """A repeated row is the same problem as a heavier one."""
+    if isinstance(task.points, np.ndarray):
+        return distinct_rows(task.points, None, task.targets)
+    return distinct_rows(np.empty((len(task.targets), 0)), task.points, task.targets)
 
 
 def _warm_start(problem: Problem, last: Solution, growth: float) -> tuple[Floats, Floats]:

@@ -13,6 +13,7 @@ from inducer._jit import Floats, Floats2, Ints
 from inducer._records import record
 from inducer.algorithms.linear.inference import COLLINEAR, ESTIMATED, INFLATED, add_intercept, judge_terms
 from inducer.algorithms.linear.problem import Problem, Solution
+from inducer.algorithms.soundness import are_counts, is_array
 from inducer.description import Cell, Grid, Listing
 from inducer.estimators.design import NUMBER, Design
 from inducer.estimators.linear.model import coefficient_title, strongest
@@ -49,13 +50,11 @@ class LinearEstimates:
         return np.stack([self.values - reach, self.values + reach], axis=-1)
 
     def is_sound(self, n_outputs: int, n_terms: int) -> bool:
-        shapes = [(n_outputs, 1 + n_terms)] * 2 + [(n_terms,)] * 2 + [(n_outputs,)] * 2
-        arrays = self.values, self.errors, self.status, self.spread, self.residual_spread, self.r2
-        for array, shape in zip(arrays, shapes, strict=True):
-            kind = np.int64 if array is self.status else np.float64
-            if not (isinstance(array, np.ndarray) and array.shape == shape and array.dtype == kind):
-                return False
-        return type(self.freedom) is float and bool(((self.status >= 0) & (self.status < len(_REMARKS))).all())
+        arrays = self.values, self.errors, self.spread, self.residual_spread, self.r2
+        shapes = [(n_outputs, 1 + n_terms)] * 2 + [(n_terms,), (n_outputs,), (n_outputs,)]
+        numbers = all(is_array(array, np.float64, shape) for array, shape in zip(arrays, shapes, strict=True))
+        status = are_counts(self.status, n_terms) and bool((self.status < len(_REMARKS)).all())
+        return numbers and status and type(self.freedom) is float
 
     def grid(self, output: int, names: Sequence[str], has_intercept: bool, odds: bool = False) -> Grid:
         """With `odds`, the interval is that of the odds ratio."""
@@ -133,9 +132,10 @@ def estimate(problem: Problem, solution: Solution, omitted: Any, n_rows: float, 
     variance = evidence.residual_squares / (freedom if freedom > 0 else np.nan)
     factor = np.zeros((len(omitted) + 1, evidence.factor.shape[1] + 1))
     add_intercept(evidence.factor, problem.centre, problem.has_intercept / weight**0.5, factor)
-    values = np.concatenate([solution.intercepts[:, None], solution.weights], axis=1)
+    values = np.empty((len(solution.weights), len(factor)))
+    values[:, 0], values[:, 1:] = solution.intercepts, solution.weights
     if change is not None:
-        values, factor, weight = change(values.T).T, change(factor), 0.0
+        values, factor, weight = np.ascontiguousarray(change(values.T).T), change(factor), 0.0
     lengths, status, noise = np.empty(len(factor)), np.empty(len(omitted), np.int64), np.sqrt(variance)
     judge_terms(factor, evidence.null, problem.spread, omitted.view(np.uint8), weight, lengths, status)
     errors = lengths * (np.ones_like(noise) if math.isinf(n_rows) else noise)[:, None]

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -10,14 +11,18 @@ from sklearn.exceptions import ConvergenceWarning
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer._records import record
+from inducer.algorithms.blas import one_blas_thread
 from inducer.algorithms.linear.problem import Effort, Problem, Solution
+from inducer.algorithms.soundness import are_finite
 from inducer.description import Cell, Grid
 from inducer.estimators.base import COMMON_CONSTRAINTS, Estimator, Training, at_least, between
 from inducer.estimators.design import Design
 from inducer.estimators.folds import cv_splits
-from inducer.estimators.linear.model import LinearWeights, are_finite
+from inducer.estimators.linear.model import LinearWeights
 from inducer.table import SparseRows
 
+_WIDEST_BY_COLUMNS = 64  # in a frame's layout; more are read sooner from a copy that lies row by row
+_MOST_UNSHARED = 32  # coefficients, whose products are too small for BLAS to use its threads
 PENALISED_CONSTRAINTS = {
     **COMMON_CONSTRAINTS,
     "l1_ratio": [between(0, 1, "both")],
@@ -86,6 +91,8 @@ class Penalised(Estimator):
         if isinstance(X, SparseRows) or not design.is_plain:
             mostly_zero = design.width > max(3 * X.shape[1], 32)
             X = (replace(design, sparse=True) if mostly_zero else design).expand(X, self._n_threads)
+        elif design.width > _WIDEST_BY_COLUMNS:
+            X = np.ascontiguousarray(X)
         return self._pose(X, np.ascontiguousarray(data.weights), design.mean, design.spread, design.scale)
 
     def _splits(self, data: Training) -> list[tuple[Ints, Ints]]:
@@ -114,6 +121,12 @@ class Penalised(Estimator):
         trials = self.trials_
         whole = trials is None or (isinstance(trials, PenaltyTrials) and trials.is_sound() and len(trials.values) > 0)
         return whole and type(self.n_iter_) is int and type(self.converged_) is bool
+
+
+def blas_limit(problem: Problem, n_outputs: int, searching: bool) -> AbstractContextManager[None]:
+    """One BLAS thread, unless it would take no more anyway. A small fit would notice the time that it takes to ask."""
+    is_narrow = not (searching or problem.is_sparse) and problem.X.shape[1] * n_outputs <= _MOST_UNSHARED
+    return nullcontext() if is_narrow else one_blas_thread()
 
 
 def only(problem: Problem, rows: Ints) -> Problem:

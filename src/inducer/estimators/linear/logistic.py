@@ -1,6 +1,5 @@
 """Logistic regression, binary and multinomial."""
 
-import copy
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
@@ -15,24 +14,25 @@ from inducer.algorithms.blas import one_blas_thread
 from inducer.algorithms.linear.direct import solve_directly
 from inducer.algorithms.linear.paths import Values, logistic_path
 from inducer.algorithms.linear.problem import Problem, Solution
-from inducer.algorithms.softmax import find_likeliest, probabilities
 from inducer.description import Cell, Description, Grid, Listing
-from inducer.estimators.base import Classifier, Encoded, Training, between
+from inducer.estimators.base import Encoded, Training, between
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
 from inducer.estimators.linear.estimates import LinearEstimates, estimate, moved_levels, odds_ratios, reference_levels
 from inducer.estimators.linear.fitting import (
     PENALISED_CONSTRAINTS,
     Penalised,
+    blas_limit,
     penalty_name,
     try_penalties,
 )
-from inducer.estimators.linear.model import LinearModel
+from inducer.estimators.linear.model import LinearClassifier
+from inducer.estimators.sweeping import fitted_with
 
 _IMPOSSIBLE = -1000.0  # the score of a class whose rows all have weight zero
 _MOST_ESTIMATES = 1000
 
 
-class LogisticRegression(Classifier, Penalised, LinearModel):
+class LogisticRegression(Penalised, LinearClassifier):
     """Log odds that are linear in the columns; with more than two classes, a softmax.
 
     - `C`: the inverse of the penalty's strength, or "cv". With `np.inf` there is none, and two classes get standard
@@ -87,18 +87,6 @@ class LogisticRegression(Classifier, Penalised, LinearModel):
         """What one more unit of each term multiplies the odds by."""
         return odds_ratios(self.coef_)
 
-    def predict(self, X: Any) -> Any:
-        """The most probable class of each row."""
-        scores = np.ascontiguousarray(self._scores(self._encode(X)))
-        if len(self.classes_) > 1 and find_likeliest(scores, likeliest := np.empty(len(scores), np.int64)):
-            return self.classes_[likeliest]
-        return self._labels(probabilities(scores, len(self.classes_)))
-
-    def decision_function(self, X: Any) -> Any:
-        """The log odds of the second class, or [rows, classes] scores if there are more."""
-        scores = self._scores(self._encode(X))
-        return scores if scores.shape[1] > 1 else scores[:, 0]
-
     def describe(self) -> Description:
         self._require_fitted()
         facts: dict[str, Cell] = {"classes": len(self.classes_), "penalty": "none"}
@@ -131,7 +119,7 @@ class LogisticRegression(Classifier, Penalised, LinearModel):
         self.design_ = self._learn_design(data)
         problem = self._pose_design(self.design_, data)
         self.trials_, self.estimates_, self.separated_ = None, None, False
-        with one_blas_thread():
+        with blas_limit(problem, self._n_scores, searching=self.C == "cv" or self._l1_ratio > 0):
             self.C_ = self._choose_c(problem, data)
             solution = next(self._path(problem, data, [self.C_]))
             self._keep(solution if np.isfinite(self.C_) else self._examine(problem, data, solution))
@@ -179,9 +167,6 @@ class LogisticRegression(Classifier, Penalised, LinearModel):
             self.estimates_ = estimate(weighted, solve_directly(weighted, scores, 0.0, omitted), omitted, np.inf)
         return moved_levels(self.design_, solution) if problem.has_intercept or self.estimates_ else solution
 
-    def _outputs(self, X: Encoded) -> Floats2:
-        return probabilities(self._scores(X), len(self.classes_))
-
     def _sweep(self, name: str, values: Sequence[Any], data: Training, X: Encoded) -> list[Floats2]:
         design = self._learn_design(data)
         shared = sorted({value for value in values if value not in (np.inf, "cv") and self.penalty})
@@ -189,9 +174,8 @@ class LogisticRegression(Classifier, Penalised, LinearModel):
             path = self._path(self._pose_design(design, data), data, shared) if shared else ()
             scores = {value: design.scores(X, *solution[:2]) for value, solution in zip(shared, path, strict=True)}
         for value in set(values) - set(shared):
-            (twin := copy.copy(self).set_params(C=value))._fit(data)
-            scores[value] = twin._scores(X)
-        return [probabilities(scores[value], data.n_classes) for value in values]
+            scores[value] = fitted_with(self, data, C=value)._scores(X)
+        return [self._chances(scores[value]) for value in values]
 
     def _is_sound(self) -> bool:
         if not (super()._is_sound() and self._is_progress_sound()):

@@ -8,8 +8,10 @@ import numpy as np
 
 from inducer._jit import Floats, Floats2
 from inducer._records import record
+from inducer.algorithms.softmax import find_likeliest, probabilities
+from inducer.algorithms.soundness import are_finite
 from inducer.description import Cell, Grid
-from inducer.estimators.base import Encoded, Estimator, Training
+from inducer.estimators.base import Classifier, Encoded, Estimator, Training
 from inducer.estimators.design import Design
 
 
@@ -29,13 +31,6 @@ class LinearWeights:
 
     def is_sound(self, n_outputs: int, width: int) -> bool:
         return are_finite(self.weights, (n_outputs, width)) and are_finite(self.intercepts, (n_outputs,))
-
-
-def are_finite(array: Any, shape: tuple[int, ...]) -> bool:
-    """Whether something from a file is a C array of this shape, of finite float64."""
-    if not (isinstance(array, np.ndarray) and array.dtype == np.float64 and array.shape == shape):
-        return False
-    return array.flags.c_contiguous and bool(np.isfinite(array).all())
 
 
 class LinearModel(Estimator):
@@ -86,6 +81,29 @@ class LinearModel(Estimator):
         weights, intercepts = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
         effects = np.abs(weights) * self.design_.spread
         return coefficient_grid(weights, intercepts, self.coef_names_, effects, headings, most)
+
+
+class LinearClassifier(Classifier, LinearModel):
+    """Two classes share one score, which is positive for the second. More have one each."""
+
+    def predict(self, X: Any) -> Any:
+        """The class with the highest score, which is also the most probable."""
+        scores = self._scores(self._encode(X))
+        likeliest = np.empty(len(scores), np.int64)
+        if len(self.classes_) > 1 and find_likeliest(np.ascontiguousarray(scores), likeliest):
+            return self.classes_[likeliest]
+        return self._labels(self._chances(scores))
+
+    def decision_function(self, X: Any) -> Any:
+        """The scores: [rows] for two classes, else [rows, classes]."""
+        scores = self._scores(self._encode(X))
+        return scores if scores.shape[1] > 1 else scores[:, 0]
+
+    def _outputs(self, X: Encoded) -> Floats2:
+        return self._chances(self._scores(X))
+
+    def _chances(self, scores: Floats2) -> Floats2:
+        return probabilities(scores, len(self.classes_))
 
 
 def coefficient_grid(

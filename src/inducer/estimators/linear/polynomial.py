@@ -1,6 +1,5 @@
 """Least squares on the powers and products of the numeric columns."""
 
-import copy
 import math
 import os
 from collections import Counter
@@ -18,21 +17,25 @@ from inducer._jit import Floats, Floats2
 from inducer._records import record
 from inducer._threads import parallel_map
 from inducer.algorithms.blas import one_blas_thread
-from inducer.algorithms.linear.monomials import Monomials, Recipe
+from inducer.algorithms.linear.monomials import Monomials, Recipe, TermMatrix
+from inducer.algorithms.linear.paths import reads_in_blocks
 from inducer.algorithms.linear.problem import Problem, Solution
 from inducer.algorithms.moments import column_moments
+from inducer.algorithms.soundness import are_finite
 from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
 from inducer.estimators.base import Encoded, Training, at_least
 from inducer.estimators.design import NUMBER, Design
 from inducer.estimators.linear.estimates import moved_levels, reference_levels
 from inducer.estimators.linear.fitting import only
-from inducer.estimators.linear.model import LinearWeights, are_finite, coefficient_grid
+from inducer.estimators.linear.model import LinearWeights, coefficient_grid
 from inducer.estimators.linear.regression import SQUARES_CONSTRAINTS, LeastSquares
+from inducer.estimators.sweeping import altered, fitted_with
 
 _MOST_TERMS, _HIGHEST_DEGREE = 100_000, 1000
 _MOST_TERMS_TRIED = 500
-_CELLS_PER_TASK = 1 << 17
+_CELLS_PER_TASK = 1 << 19
+_FEW_CELLS = 1 << 19  # of terms, which are held whole even where they need not be
 
 
 @record
@@ -148,9 +151,8 @@ class PolynomialRegression(LeastSquares):
     def _prepare(self, data: Training) -> Recipe:
         """Numbers are centred and divided, exactly, by a power of two that brings them within 1 of zero."""
         design = Design.learn(data, self.schema_, scale=False, takes_sparse=False, n_threads=self._n_threads)
-        numbers = np.flatnonzero(
-            (design.level == NUMBER) & (design.feature < self.schema_.n_features - self.schema_.n_words)
-        )
+        n_plain = self.schema_.n_features - self.schema_.n_words
+        numbers = np.flatnonzero((design.level == NUMBER) & (design.feature < n_plain))
         if self.scale or self.alpha == 0:
             centre, scale = design.centre.copy(), design.scale.copy()
             centre[numbers] = design.mean[numbers] * bool(self.fit_intercept)
@@ -162,9 +164,12 @@ class PolynomialRegression(LeastSquares):
         return Recipe(design.width, numbers.tolist(), bool(self.interactions), not self.interaction_only)
 
     def _pose_terms(self, recipe: Recipe, degree: int, data: Training) -> Problem:
-        _refuse_too_many(recipe, degree, len(data.weights))
+        n_rows, n_terms = len(data.weights), recipe.count(degree)
+        in_blocks = n_rows * n_terms > _FEW_CELLS and reads_in_blocks(n_rows, n_terms, self.l1_ratio)
+        _refuse_too_many(recipe, degree, n_rows, in_blocks)
         self.monomials_ = Monomials.of(recipe.terms(degree))
-        terms = self.monomials_.values(self.design_.standardise(data.X, n_threads=self._n_threads), self._n_threads)
+        Z = self.design_.standardise(data.X, n_threads=self._n_threads)
+        terms = TermMatrix(self.monomials_, Z) if in_blocks else self.monomials_.values(Z, self._n_threads)
         moments = column_moments(terms, data.weights, self._n_threads)
         spread = np.where(moments.spread > 1e-100, moments.spread, 0.0)
         scaled = np.zeros(recipe.n_columns, bool)
@@ -209,26 +214,24 @@ class PolynomialRegression(LeastSquares):
     def _outputs(self, X: Encoded) -> Floats2:
         step = 1 + _CELLS_PER_TASK // (len(self.monomials_) + self.design_.width)
         if len(X) <= step:
-            terms = self.monomials_.values(self.design_.standardise(X))
-            return np.einsum("rt,ot->ro", terms, self.linear_.weights) + self.linear_.intercepts
+            return self.monomials_.scores(self.design_.standardise(X), self.linear_.weights, self.linear_.intercepts)
         parts = parallel_map(lambda at, _: self._outputs(X[at : at + step]), range(0, len(X), step), self._n_threads)
         return np.concatenate(parts)
 
     def _sweep(self, name: str, values: Sequence[Any], data: Training, X: Encoded) -> list[Floats2]:
-        twin, outputs = copy.copy(self), {}
+        outputs = {}
         shared = sorted({value for value in values if value != "cv" and (value or name == "degree")}, reverse=True)
         if shared and (name == "degree" or self.degree not in (0, "cv")):
             with one_blas_thread():
-                outputs = twin.set_params(**{name: shared[0]})._share_terms(name, shared, data, X)
+                outputs = altered(self, **{name: shared[0]})._share_terms(name, shared, data, X)
         for value in set(values) - set(outputs):
-            twin.set_params(**{name: value})._fit(data)
-            outputs[value] = twin._outputs(X)
+            outputs[value] = fitted_with(self, data, **{name: value})._outputs(X)
         return [outputs[value] for value in values]
 
     def _share_terms(self, name: str, values: Sequence[Any], data: Training, X: Encoded) -> dict[Any, Floats2]:
         recipe, targets, outputs = self._prepare(data), self._targets(data), {}
         problem = self._pose_terms(recipe, int(self.degree), data)
-        terms = self.monomials_.values(self.design_.standardise(X), self._n_threads)
+        terms = TermMatrix(self.monomials_, self.design_.standardise(X))
         if name == "alpha":
             path = self._path(problem, targets, values)
             return {alpha: solution.scores(terms) for alpha, solution in zip(values, path, strict=True)}
@@ -236,7 +239,7 @@ class PolynomialRegression(LeastSquares):
             part = _first_terms(problem, count := recipe.count(int(degree)))
             alpha = self._choose_alpha(part, targets, data)[0]
             solution = self._averaged(self._solve(part, targets, alpha, self._omitted(part)), alpha)
-            outputs[degree] = solution.scores(terms[:, :count])
+            outputs[degree] = solution.scores(terms.first_terms(count))
         return outputs
 
     def _is_sound(self) -> bool:
@@ -254,10 +257,9 @@ class PolynomialRegression(LeastSquares):
 
 
 def _first_terms(problem: Problem, count: int) -> Problem:
-    X = np.ascontiguousarray(problem.X[:, :count])
-    return problem._replace(
-        X=X, centre=problem.centre[:count], spread=problem.spread[:count], scale=problem.scale[:count]
-    )
+    X, centre, spread, scale = problem.X, problem.centre[:count], problem.spread[:count], problem.scale[:count]
+    X = X.first_terms(count) if isinstance(X, TermMatrix) else np.ascontiguousarray(X[:, :count])
+    return problem._replace(X=X, centre=centre, spread=spread, scale=scale)
 
 
 def _most_bytes() -> int:
@@ -270,10 +272,11 @@ def _most_bytes() -> int:
     return memory // 3
 
 
-def _refuse_too_many(recipe: Recipe, degree: int, n_rows: int) -> None:
+def _refuse_too_many(recipe: Recipe, degree: int, n_rows: int, in_blocks: bool) -> None:
     n_terms = recipe.count(degree)
     n_bytes = 8 * n_rows * n_terms
-    if n_terms > _MOST_TERMS or degree > _HIGHEST_DEGREE or (n_bytes > 1 << 26 and n_bytes > _most_bytes()):
+    is_too_large = not in_blocks and n_bytes > 1 << 26 and n_bytes > _most_bytes()
+    if n_terms > _MOST_TERMS or degree > _HIGHEST_DEGREE or is_too_large:
         raise InputError(
             f"Degree {degree} in {len(recipe.numbers):,} numeric columns has {_roughly(n_terms)} terms, so its design "
             f"matrix of {n_rows:,} rows would take {_roughly(-(-n_bytes // 10**9))} GB of memory. The limits are "

@@ -1,8 +1,6 @@
 """Least squares, ridge, the lasso and the elastic net."""
 
-import copy
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,10 +19,12 @@ from inducer.estimators.linear.fitting import (
     Penalised,
     PenaltyTrials,
     are_frequencies,
+    blas_limit,
     penalty_name,
     try_penalties,
 )
 from inducer.estimators.linear.model import LinearModel
+from inducer.estimators.sweeping import fitted_with
 from inducer.table import SparseRows
 
 SQUARES_CONSTRAINTS = {**PENALISED_CONSTRAINTS, "alpha": [between(0, None, "left"), StrOptions({"cv"})]}
@@ -170,9 +170,7 @@ class LinearRegression(LeastSquares, LinearModel):
         self.design_ = design = self._learn_design(data)
         problem, targets = self._pose_design(design, data), self._targets(data)
         omitted = reference_levels(design, problem.has_intercept)
-        # Without a search, such a table asks BLAS only for products too small for its threads.
-        narrow = self.alpha != "cv" and not problem.is_sparse and design.width <= 32 and targets.shape[1] <= 4
-        with nullcontext() if narrow else one_blas_thread():
+        with blas_limit(problem, targets.shape[1], searching=self.alpha == "cv"):
             self.alpha_, self.trials_ = self._choose_alpha(problem, targets, data)
             if not (self.alpha_ or isinstance(data.X, SparseRows)) and design.width <= _MOST_LEVELS:
                 solution = solve_exactly(problem, targets, 0.0, omitted)
@@ -191,8 +189,7 @@ class LinearRegression(LeastSquares, LinearModel):
             path = self._path(self._pose_design(design, data), self._targets(data), alphas) if alphas else ()
             outputs = {alpha: design.scores(X, *solution[:2]) for alpha, solution in zip(alphas, path, strict=True)}
         for value in set(values) - set(alphas):
-            (twin := copy.copy(self).set_params(alpha=value))._fit(data)
-            outputs[value] = twin._outputs(X)
+            outputs[value] = fitted_with(self, data, alpha=value)._outputs(X)
         return [outputs[value] for value in values]
 
     def _is_sound(self) -> bool:

@@ -120,10 +120,17 @@ class LocallyWeightedRegressor(Regressor, NeighborModel):
         if self.degree and design.width > _MOST_LOCAL_COLUMNS:
             local, slopes = self._share_out(points, lookup.ballots, matters)
             targets = targets - np.einsum("rc,c->r", points, slopes)
-        by_point = np.ascontiguousarray(points[:, local]), targets, lookup.ballots.masses
-        by_column = (matters / design.scale)[local], self._is_number[local].astype(np.float64)
-        settings = int(self.degree), KERNELS.index(self.kernel), float(self.bandwidth or 0)
-        return _Fitting(Surface(*by_point, *by_column, *settings), self._n_terms, local, slopes)
+        surface = Surface(
+            points=np.ascontiguousarray(points[:, local]),
+            targets=targets,
+            masses=lookup.ballots.masses,
+            factors=(matters / design.scale)[local],
+            numeric=self._is_number[local].astype(np.float64),
+            degree=int(self.degree),
+            kernel=KERNELS.index(self.kernel),
+            bandwidth=float(self.bandwidth or 0),
+        )
+        return _Fitting(surface, self._n_terms, local, slopes)
 
     def _share_out(self, points: Floats2, ballots: Ballots, matters: Any) -> tuple[Any, Floats]:
         """The columns to fit locally (numbers first, then the strongest), and ridge's slopes for the rest."""

@@ -10,17 +10,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from inducer._jit import Floats, Floats2, Singles2
 from inducer.algorithms.casts import sums_by
-from inducer.algorithms.neural.network import (
-    ACTIVATIONS,
-    LayeredNetwork,
-    NetworkInputs,
-    count_weights,
-    is_vector,
-    random_network,
-)
+from inducer.algorithms.neural.network import ACTIVATIONS, LayeredNetwork, NetworkInputs, count_weights, random_network
 from inducer.algorithms.neural.predict import Predictor
 from inducer.algorithms.neural.search import optimise
 from inducer.algorithms.neural.training import DIVERGED, STATUSES, UNFINISHED, DescentMemory, Problem, train
+from inducer.algorithms.soundness import are_finite
 from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
 from inducer.estimators.base import Encoded, Incremental, Training
@@ -29,6 +23,7 @@ from inducer.estimators.neural.inputs import blocks, examples_of, hold_back, lea
 from inducer.estimators.neural.plan import BY_BATCHES, plan_of, search_of, settle
 
 _MOST_WEIGHTS = 100_000_000
+_ROWS_AT_ONCE = 1024  # of a sparse matrix, for a model that learned from an array
 
 
 class MultilayerPerceptron(Incremental):
@@ -66,10 +61,8 @@ class MultilayerPerceptron(Incremental):
     def input_names_(self) -> list[str]:
         self._require_fitted()
         inputs, design = self.inputs_, self.design_
-        names, cuts = (
-            design.names(self.schema_),
-            design.centre[inputs.source] + inputs.centre * design.scale[inputs.source],
-        )
+        names = design.names(self.schema_)
+        cuts = design.centre[inputs.source] + inputs.centre * design.scale[inputs.source]
         n_own = len(np.unique(inputs.source))
         steps = [f"{names[at]} above {cut:.6g}" for at, cut in zip(inputs.source[n_own:], cuts[n_own:], strict=True)]
         return [names[at] for at in (*inputs.passed, *inputs.source[:n_own])] + steps
@@ -176,7 +169,7 @@ class MultilayerPerceptron(Incremental):
         examples = examples_of(self.design_, self.inputs_, data, self._network_targets(data), self._n_threads)
         seed, held = int(self._seeds(2)[1]), np.zeros(len(data.X), bool)
         if chosen.early_stopping:
-            held = hold_back(examples, data.n_classes > 0, chosen.validation_fraction, seed)
+            held = hold_back(data, chosen.validation_fraction, seed)
         problem = Problem(self.network_, self.inputs_, examples, held, seed, self._n_threads)
         if self.solver in BY_BATCHES:
             outcome = train(problem, plan_of(chosen), self.memory_)
@@ -190,11 +183,9 @@ class MultilayerPerceptron(Incremental):
 
     def _warn(self, chosen: SimpleNamespace) -> None:
         if self.status_ == DIVERGED:
-            advice = f"Lower learning_rate_init from {chosen.learning_rate_init:g}" + ", or set scale=True" * (
-                not self.scale
-            )
             message = (
-                f"Training diverged after {self.n_iter_} epochs, and the best weights before that are kept. {advice}."
+                f"Training diverged after {self.n_iter_} epochs, and the best weights before that are kept. Lower "
+                f"learning_rate_init from {chosen.learning_rate_init:g}{'' if self.scale else ', or set scale=True'}."
             )
         elif self.status_ == UNFINISHED:
             message = f"Training did not converge within max_iter={chosen.max_iter}. Raise it for a closer fit."
@@ -221,7 +212,10 @@ class MultilayerPerceptron(Incremental):
             return self._predictor(*blocks(self.design_, self.inputs_, X, np.float64, self._n_threads), self.n_jobs)
         if isinstance(X, np.ndarray):
             return self._predictor(X, None, self.n_jobs)
-        return np.concatenate([self._outputs(X[at : at + 1024].toarray()) for at in range(0, len(X), 1024)])
+        parts = (
+            [X] if len(X) <= _ROWS_AT_ONCE else (X[at : at + _ROWS_AT_ONCE] for at in range(0, len(X), _ROWS_AT_ONCE))
+        )
+        return np.concatenate([self._outputs(part.toarray()) for part in parts])
 
     def _is_sound(self) -> bool:
         design, inputs, network, memory = self.design_, self.inputs_, self.network_, self.memory_
@@ -238,6 +232,6 @@ class MultilayerPerceptron(Incremental):
 
 
 def _suits(memory: Any, n_weights: int) -> bool:
-    if not (isinstance(memory, DescentMemory) and np.shape(memory.moments) == (2, n_weights)):
+    if not (isinstance(memory, DescentMemory) and are_finite(memory.moments, (2, n_weights), np.float32)):
         return False
-    return is_vector(np.ravel(memory.moments), np.float32) and type(memory.steps) is int and 0 <= memory.steps < 2**52
+    return type(memory.steps) is int and 0 <= memory.steps < 2**52

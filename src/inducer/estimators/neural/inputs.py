@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from inducer._jit import Floats, Floats2, Singles2
+from inducer._jit import Floats, Floats2, Ints, Singles2
+from inducer.algorithms.compressed import Compressed
+from inducer.algorithms.distinct import distinct_rows
+from inducer.algorithms.neural.columns import split_columns
 from inducer.algorithms.neural.network import NetworkInputs
 from inducer.algorithms.neural.workspace import Examples
 from inducer.estimators.base import Encoded, Training
@@ -15,7 +18,9 @@ from inducer.table import SparseRows
 
 _CLIP = 3  # interquartile ranges
 _SAMPLE_ROWS = 2048
-_SNAP = np.float32(384)  # adding it rounds to a multiple of 2 ** -15
+# Training magnifies the least difference, so a change of units must not leave one in the last digit.
+_SNAP = 384.0  # adding it in float32 rounds to a multiple of 2 ** -15
+_FEW_DISTINCT = 100
 
 
 def learn_inputs(design: Design, data: Training, n_steps: int, more_to_come: bool) -> tuple[Design, NetworkInputs]:
@@ -65,47 +70,51 @@ def _robust(design: Design, numbers: NDArray[Any], sample: Floats2) -> Design:
 
 def _steps(numbers: NDArray[Any], sample: Floats2, n_steps: int) -> tuple[Any, Floats, Floats, Floats]:
     """A soft step between each two neighbouring quantiles, so that a sharp change in one column is easy to learn."""
-    edges = _snapped(_quantiles(sample, np.linspace(0.01, 0.99, n_steps + 1)).T.astype(np.float32)).astype(np.float64)
+    edges = _quantiles(sample, np.linspace(0.01, 0.99, n_steps + 1)).T.astype(np.float32)
+    edges = (edges + _SNAP - _SNAP).astype(np.float64)
     widths = np.diff(edges, axis=1)
     used = (widths > 0) & ((widths > 0).sum(axis=1, keepdims=True) > 1)
     source = np.broadcast_to(numbers[:, None], used.shape)[used]
     return source, (edges[:, 1:] - widths / 2)[used], 2 / widths[used], np.ones(len(source))
 
 
-def _snapped(values: Any) -> Any:
-    """Training magnifies the least difference, so a change of units must not leave one in the last digit."""
-    values += _SNAP
-    values -= _SNAP
-    return values
-
-
 def blocks(design: Design, inputs: NetworkInputs, X: Encoded, dtype: Any, n_threads: int) -> tuple[Any, Any]:
-    """The standardised columns that the inputs' sources name, and the passed ones as CSR or None."""
+    """The standardised columns that the inputs' sources name, and the passed ones as CSR arrays or None."""
     matrix = design.standardise(X, dtype, n_threads)
     if not design.sparse:
         return matrix, None
     if not len(inputs.source):
-        return np.empty((len(X), 0), dtype), matrix
-    dense = np.clip(matrix[:, np.unique(inputs.source)].toarray(), -1e15, 1e15)
-    return np.ascontiguousarray(dense, dtype), matrix[:, inputs.passed] if len(inputs.passed) else None
+        return np.empty((len(X), 0), dtype), Compressed.of(matrix)
+    dense, passed = split_columns(matrix, inputs.source[: design.width - len(inputs.passed)])
+    return dense.astype(dtype, copy=False), passed if len(inputs.passed) else None
 
 
 def examples_of(design: Design, inputs: NetworkInputs, data: Training, targets: Singles2, n_threads: int) -> Examples:
-    dense, sparse = blocks(design, inputs, data.X, np.float32, n_threads)
-    return Examples(_snapped(dense) if inputs.bend.any() else dense, sparse, targets, data.weights)
+    X, snap = data.X, _SNAP if inputs.bend.any() else 0.0
+    if isinstance(X, np.ndarray) and X.flags.c_contiguous and design.is_plain and not design.sparse:
+        return Examples(design.expand(X, n_threads), None, targets, data.weights, (design.centre, design.scale), snap)
+    return Examples(*blocks(design, inputs, X, np.float32, n_threads), targets, data.weights, None, snap)
 
 
-def hold_back(examples: Examples, by_class: bool, share: float, seed: int) -> NDArray[np.bool_]:
-    """That share of each class, rounded down. Copies stay together, unless rows repeat over four times on average."""
-    random, (dense, sparse, targets, _) = np.random.default_rng(seed), examples
-    keys = np.einsum("ij,j->i", dense, random.random(dense.shape[1]), dtype=np.float64)
-    keys += targets[:, 0] + (0 if sparse is None else sparse @ random.random(sparse.shape[1]))
-    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-    if 4 * len(firsts) < len(keys):
-        firsts = groups = np.arange(len(keys))
-    labels = targets[firsts, 0] * by_class
-    order = np.lexsort((random.random(len(keys))[firsts], labels))
+def hold_back(data: Training, share: float, seed: int) -> NDArray[np.bool_]:
+    """That share of each class, rounded down. Copies of a row stay together."""
+    random = np.random.default_rng(seed)
+    sets, firsts = _copies(data.X, random)
+    labels = data.targets[firsts] if data.n_classes else np.zeros(len(firsts))
+    order = np.lexsort((random.random(len(firsts)), labels))
     ranks = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
     held = np.empty(len(order), bool)
     held[order] = np.floor((ranks + 1) * share) > np.floor(ranks * share)
-    return held[groups]
+    return held[sets]
+
+
+def _copies(X: Encoded, random: np.random.Generator) -> tuple[Ints, Ints]:
+    """As `distinct_rows`, but where few values leave rows no choice but to repeat, each row stands alone."""
+    dense, sparse = (X.dense, X.sparse) if isinstance(X, SparseRows) else (X, None)
+    sets, firsts = distinct_rows(dense, sparse)
+    if 4 * len(firsts) >= len(sets):
+        return sets, firsts
+    n_possible = len(sets) if sparse is not None else len(distinct_rows(random.permuted(dense, axis=0))[1])
+    if len(firsts) >= _FEW_DISTINCT and n_possible > 2 * len(firsts):
+        return sets, firsts
+    return np.arange(len(sets)), np.arange(len(sets))

@@ -8,7 +8,8 @@ from sklearn.utils._param_validation import Interval, Options, StrOptions
 
 from inducer._jit import Floats, Floats2, Singles2
 from inducer.algorithms.casts import sums_by
-from inducer.algorithms.neural.network import ACTIVATIONS, BINARY, SOFTMAX, SQUARED, LayeredNetwork, is_vector
+from inducer.algorithms.neural.network import ACTIVATIONS, BINARY, SOFTMAX, SQUARED, LayeredNetwork
+from inducer.algorithms.soundness import are_finite
 from inducer.errors import InputError
 from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Regressor, Training, at_least, between
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
@@ -186,5 +187,5 @@ class MLPRegressor(Regressor, MultilayerPerceptron):
 
     def _is_sound(self) -> bool:
         centre, scale = self.target_centre_, self.target_scale_
-        whole = is_vector(centre, np.float64) and is_vector(scale, np.float64) and len(centre) == len(scale)
+        whole = are_finite(centre, (None,)) and are_finite(scale, centre.shape)
         return whole and super()._is_sound()

@@ -31,6 +31,7 @@ _USUAL: dict[str, Any] = {
     "n_iter_no_change": 10,
     "averaging": 0.0,
     "refit": False,
+    "tempered": False,
 }
 
 
@@ -75,6 +76,7 @@ def _tuned(given: dict[str, Any], n_rows: int, n_features: int) -> dict[str, Any
         "early_stopping": n_rows >= 100,
         "averaging": 1 / (4 * batches),
         "refit": n_rows <= _MOST_REFITTED_ROWS and "early_stopping" not in given,
+        "tempered": True,
     }
 
 
@@ -109,6 +111,7 @@ def plan_of(chosen: SimpleNamespace) -> Plan:
         patience=chosen.n_iter_no_change,
         tol=float(chosen.tol),
         refit=chosen.refit,
+        tempered=chosen.tempered,
     )
 
 
