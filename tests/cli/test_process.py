@@ -45,13 +45,14 @@ def test_what_scikit_learn_was_spared_at_first_still_works():
 import sys
 from inducer.cli.imports import quick_imports
 with quick_imports():
-    from sklearn.utils import fixes
+    import sklearn.base
 print("scipy.stats._stats_py" in sys.modules, "pandas" in sys.modules)
 import pandas
 from scipy.stats import rankdata
-print(rankdata(pandas.Series([5, 3])), fixes._mode([1, 2, 2]).mode)
+from sklearn.impute import SimpleImputer
+print(rankdata(pandas.Series([5, 3])), SimpleImputer(strategy="most_frequent").fit([[1.0], [2], [2]]).statistics_)
 """
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False False\n[2. 1.] [2]\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False False\n[2. 1.] [2.]\n"
 
 
 def imported_by(arguments, folder):
