@@ -10,7 +10,7 @@ from benchmarks.measure import Options
 
 FAMILIES = (
     *("trees", "adaboost", "boosting", "defaults", "linear", "neural", "neighbors", "svm", "naive_bayes"),
-    *("networks", "reading", "curves", "auto", "rows", "everything", "growth"),
+    *("networks", "reading", "curves", "auto", "rows", "commands", "everything", "growth"),
 )
 PACKAGES = {
     "numba",

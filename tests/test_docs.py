@@ -65,6 +65,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     write_files()
     text, names = page.read_text("utf-8"), {} if page.name in COMPLETE else usual_names()
     for example in EXAMPLE.finditer(text):
+        if "import onnxruntime" in example[1]:
+            pytest.importorskip("onnxruntime", reason="onnxruntime has no wheel for this Python")
         lines_above = "\n" * text.count("\n", 0, example.start(1))  # so that a traceback points into the page
         exec(compile(lines_above + example[1], str(page), "exec"), names)
 

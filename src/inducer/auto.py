@@ -30,6 +30,7 @@ from inducer.selection.result import Result
 from inducer.selection.target import Target
 from inducer.table import Table, as_table, guess_kinds
 from inducer.table.sparse import is_sparse, sparse_rows
+from inducer.warmup import compiling_together
 
 _USUAL_HOLDOUT = 0.2  # Which, like the command's default, yields to very few or many rows.
 
@@ -106,7 +107,8 @@ class _Auto(Estimator):
         units = None if groups is None else as_vector(groups, len(table), owner)[kept]
         options = self._options(target.name, grouped=groups is not None)
         prepared = prepare_rows(data, len(table), units, options, f"it is an {owner}")
-        return run_prepared(prepared, options, None, lambda *_: None, started), table
+        with compiling_together(1 if options.learners else options.jobs, lambda *_: None):
+            return run_prepared(prepared, options, None, lambda *_: None, started), table
 
     def _options(self, target: str, grouped: bool) -> JobOptions:
         given = self.get_params()

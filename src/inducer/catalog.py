@@ -123,6 +123,7 @@ CATALOG: dict[str, Learner] = {
     "boosting": Learner(
         Estimators("GradientBoostingClassifier", "GradientBoostingRegressor"),
         [{}, _GREEDY, _SMOOTH, {"max_depth": 2, "learning_rate": 0.1}],
+        if_wide={"max_bins": 31},
         averages_folds=True,
         tries_log_scale=True,
         slow=True,

@@ -43,7 +43,7 @@ def compiling_together(n_processes: int, progress: Progress) -> Iterator[None]:
 
     def compile_all() -> None:
         announce_compiling()
-        if n_processes < 2 or not can_save():
+        if n_processes < 2 or not can_save() or hasattr(sys, "frozen"):  # whose executable is not Python
             return
         with suppress(OSError):  # Whatever the workers leave undone is compiled when it is needed.
             missing, claims = _missing_families(), cleanup.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))

@@ -51,7 +51,7 @@ def test_a_step_of_em_takes_expected_counts_and_no_step_loses():
     net = reference.random_network(3, 5, zeros=0)
     frame = with_gaps(net, 40, 0.3)
     rows = [row.dropna().to_dict() for _, row in frame.iterrows()]
-    data = Cases(encode_cases(net._variables, frame)[0], net._net.sizes)
+    data = Cases(encode_cases(net.naming, frame)[0], net._net.sizes)
     steps = list(islice(em_steps(net._net, data, [0 * table for table in net.tables.values()], 1e9, 2), 15))
     assert steps[0][0] == pytest.approx(sum(np.log(reference.probability(net, row)) for row in rows))
     assert (np.diff([objective for objective, _ in steps]) > -1e-9).all()

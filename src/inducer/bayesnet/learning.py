@@ -54,7 +54,7 @@ def learn_tables(
     every count or, with `prior="bdeu"`, spreads `alpha` cases over each table. With blank cells or absent columns, EM
     runs until a step gains less than `tol` in log likelihood per case.
     """
-    codes = encode_cases(network._variables, cases)[0]
+    codes = encode_cases(network.naming, cases)[0]
     data = Cases(codes, network._net.sizes, _weights(sample_weight, codes.shape[1]))
     return _fitted(network, data, alpha, prior, max_iter, tol, generator(random_state), thread_count(n_jobs))
 

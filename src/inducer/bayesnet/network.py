@@ -24,7 +24,7 @@ from inducer.table.table import Table
 from inducer.table.wording import counted
 
 _MOST_DRAWN_UNASKED = 250
-_DERIVED = ("_variables", "_net", "_engine")  # worked out from the nodes when first needed
+_DERIVED = ("naming", "_net", "_engine")  # worked out from the nodes when first needed
 
 
 class BayesianNetwork:
@@ -76,19 +76,19 @@ class BayesianNetwork:
         return count_parameters(self.tables.values())
 
     def topological_order(self) -> list[str]:
-        return [self._variables.names[at] for at in self._net.order]
+        return [self.naming.names[at] for at in self._net.order]
 
     def markov_blanket(self, variable: str) -> set[str]:
         """The variable's parents, its children and their other parents."""
-        return set(self._variables.subset(self._net.markov_blanket(self._variables.position(variable))))
+        return set(self.naming.subset(self._net.markov_blanket(self.naming.position(variable))))
 
     def d_separated(self, a: Names, b: Names, given: Names = ()) -> bool:
         """Whether the graph alone makes a and b independent once `given` are known. Each is a name or several."""
-        return self._net.d_separated(*(set(self._variables.several(names)) for names in (a, b, given)))
+        return self._net.d_separated(*(set(self.naming.several(names)) for names in (a, b, given)))
 
     def independent(self, a: Names, b: Names, given: Names = (), tolerance: float = 1e-9) -> bool:
         """Whether a and b are independent given `given`, by the graph or else by the numbers."""
-        one, other, known = (list(self._variables.subset(g)) for g in disjoint_groups(self._variables, a, b, given))
+        one, other, known = (list(self.naming.subset(g)) for g in disjoint_groups(self.naming, a, b, given))
         if self.d_separated(one, other, known):
             return True
         return self.joint(one + other + known).independent(one, other, known, tolerance)
@@ -103,10 +103,10 @@ class BayesianNetwork:
 
     def marginals(self, evidence: Evidence = None) -> dict[str, dict[str, float]]:
         """{variable: {state: probability}} for every variable."""
-        log, shares = self._exact.marginals(case := self._variables.case(evidence))
+        log, shares = self._exact.marginals(case := self.naming.case(evidence))
         if log == -math.inf:
-            raise self._variables.impossible(case)
-        return self._variables.by_state(shares)
+            raise self.naming.impossible(case)
+        return self.naming.by_state(shares)
 
     def marginals_batch(
         self, cases: Any, *, impossible: Literal["raise", "nan"] = "raise", n_jobs: int | None = None
@@ -114,33 +114,33 @@ class BayesianNetwork:
         """{variable: array[rows, states]} for a table of cases. Blank cells and absent columns are unobserved."""
         if impossible not in ("raise", "nan"):
             raise InputError(f"impossible is 'raise' or 'nan', not {impossible!r}.")
-        codes, origin = encode_cases(self._variables, cases)
+        codes, origin = encode_cases(self.naming, cases)
         logs, shares = self._exact.marginals_batch(codes, thread_count(n_jobs))
         if len(rows := np.flatnonzero(logs == -math.inf)) and impossible == "raise":
-            raise self._variables.impossible(codes[:, rows[0]], f"The case at {origin.place(rows[0])}")
+            raise self.naming.impossible(codes[:, rows[0]], f"The case at {origin.place(rows[0])}")
         shares[:, rows] = math.nan
         ends = self._net.slots.tolist()
         return {name: shares[ends[at] : ends[at + 1]].T for at, name in enumerate(self._nodes)}
 
     def log_probability(self, evidence: Evidence) -> float:
         """The natural logarithm of P(evidence); -inf if it is impossible."""
-        return min(0.0, self._exact.log_probability(self._variables.case(evidence)))
+        return min(0.0, self._exact.log_probability(self.naming.case(evidence)))
 
     def log_probability_batch(self, cases: Any, *, n_jobs: int | None = None) -> Floats:
-        return self._exact.log_probabilities(encode_cases(self._variables, cases)[0], thread_count(n_jobs))
+        return self._exact.log_probabilities(encode_cases(self.naming, cases)[0], thread_count(n_jobs))
 
     def probability(self, event: Evidence, given: Evidence = None) -> float:
         """P(event | given), each as {variable: state}."""
-        asked, known = self._variables.case(event), self._variables.case(given)
+        asked, known = self.naming.case(event), self.naming.case(given)
         if (log := self._exact.log_probability(known)) == -math.inf:
-            raise self._variables.impossible(known)
+            raise self.naming.impossible(known)
         if ((asked >= 0) & (known >= 0) & (asked != known)).any():
             return 0.0
         return min(1.0, math.exp(self._exact.log_probability(np.maximum(asked, known)) - log))
 
     def most_probable(self, evidence: Evidence = None) -> dict[str, str]:
         """The most probable explanation: the likeliest states of all variables together, the observed ones too."""
-        names = self._variables
+        names = self.naming
         if (states := self._exact.most_probable(case := names.case(evidence))) is None:
             raise names.impossible(case)
         return {name: own[state] for name, own, state in zip(names.names, names.states, states, strict=True)}
@@ -149,9 +149,9 @@ class BayesianNetwork:
         self, n: int, random_state: Any = None, *, evidence: Evidence = None, n_jobs: int | None = None
     ) -> Table:
         """n independent cases, drawn parents first. Those that disagree with the evidence are drawn again."""
-        case = self._variables.case(evidence)
-        codes = sampling.draw(self._net, self._variables, case, n, random_state, thread_count(n_jobs))
-        return as_cases(self._variables, codes)
+        case = self.naming.case(evidence)
+        codes = sampling.draw(self._net, self.naming, case, n, random_state, thread_count(n_jobs))
+        return as_cases(self.naming, codes)
 
     def estimate(
         self,
@@ -163,8 +163,8 @@ class BayesianNetwork:
         n_jobs: int | None = None,
     ) -> sampling.Estimates:
         """Every marginal and its standard error from n samples, by likelihood "weighting", "rejection" or "gibbs"."""
-        case = self._variables.case(evidence)
-        return sampling.estimate(self._net, self._variables, case, method, n, random_state, thread_count(n_jobs))
+        case = self.naming.case(evidence)
+        return sampling.estimate(self._net, self.naming, case, method, n, random_state, thread_count(n_jobs))
 
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write BIF, XMLBIF, Hugin or UAI, or a drawing as DOT or SVG. The file's ending gives the format."""
@@ -199,27 +199,28 @@ class BayesianNetwork:
         return {name: value for name, value in vars(self).items() if name not in _DERIVED}
 
     def _graph(self) -> Graph:
-        at = self._variables.positions
+        at = self.naming.positions
         return Graph(self.variables, [(at[parent], at[child]) for parent, child in self.arcs])
 
     def _joint(self, variables: Names, evidence: Evidence) -> tuple[dict[str, tuple[str, ...]], np.ndarray]:
-        targets, case = self._variables.several(variables), self._variables.case(evidence)
+        targets, case = self.naming.several(variables), self.naming.case(evidence)
         if not targets:
             raise InputError("Name at least one variable to ask about.")
         log, table = self._exact.joint(targets, case)
         if log == -math.inf:
-            raise self._variables.impossible(case)
-        return self._variables.subset(targets), table
+            raise self.naming.impossible(case)
+        return self.naming.subset(targets), table
 
     @cached_property
-    def _variables(self) -> Variables:
+    def naming(self) -> Variables:
+        """Finds variables and states from the words of a user."""
         return Variables(self.states)
 
     @cached_property
     def _net(self) -> Net:
         if not self._nodes:
             raise InputError("The network has no variables yet. Add some with net.add(name, states, table, parents).")
-        position = self._variables.positions.__getitem__
+        position = self.naming.positions.__getitem__
         return Net([tuple(map(position, own)) for own in self.parents.values()], list(self.tables.values()))
 
     @property

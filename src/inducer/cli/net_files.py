@@ -35,7 +35,7 @@ def evidence_from(model: "BayesianNetwork", given: list[str] | None, file: Path 
     """With the variables and states spelt as in the network."""
     from inducer.bayesnet import read_evidence
 
-    names = model._variables
+    names = model.naming
     pairs = [*(read_evidence(file, model) if file else {}).items(), *(_pair(text, model) for text in given or [])]
     return names.evidence(names.case_of(pairs))
 

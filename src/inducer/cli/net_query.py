@@ -47,7 +47,7 @@ def query(
         destination.check_file(out, [network, cases])
     model = load(network, normalise)
     model.memory_limit = memory * 2**30
-    names = list(model._variables.subset(model._variables.several(variables or model.variables)))
+    names = list(model.naming.subset(model.naming.several(variables or model.variables)))
     if cases is not None:
         table = Reading().whole(cases, model.variables, keep_blank_rows=True)  # A blank row observes nothing.
         found = model.marginals_batch(table)

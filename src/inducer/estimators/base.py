@@ -320,15 +320,15 @@ class Classifier(ClassifierMixin, Estimator):
             raise InputError(f"`classes={classes}` is not the same as on last call to partial_fit: {self.classes_}.")
 
     def _read_targets(self, y: Any, weights: Floats) -> Floats:
-        distinct, codes = dictionary_of(y) or ((), np.empty(0))
-        if len(codes) != len(weights):
-            return super()._read_targets(y, weights)
+        if (dictionary := dictionary_of(y)) is None or len(y) != len(weights):
+            return Estimator._read_targets(self, y, weights)
+        distinct, codes = dictionary
         return self._weigh_classes(self._class_indices(distinct).take(codes), weights)
 
     def _encode_targets(self, y: NDArray[Any], weights: Floats) -> Floats:
         return self._weigh_classes(self._class_indices(y), weights)
 
-    def _class_indices(self, y: Any) -> Floats:
+    def _class_indices(self, y: NDArray[Any]) -> Floats:
         """Learns the classes, unless the model has them from an earlier batch."""
         if "classes_" in vars(self):
             targets = encode_known_labels(y, self.classes_, "y")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn import metrics as sk
+import sklearn
 
 from inducer.errors import InputError
 from inducer.selection.choices import unknown_name
@@ -92,8 +92,14 @@ def _f1(outcome: Outcome) -> float:
     return 2 * hits / (cases + alarms) if hits else 0.0
 
 
-def _of_ranks(function: Callable[..., float]) -> Callable[[Outcome], float]:
-    return lambda o: function(o.y == o.target.positive, o.probabilities[:, o.target.positive], sample_weight=o.weights)
+def _of_ranks(name: str) -> Callable[[Outcome], float]:
+    """One of scikit-learn's, looked up late, since importing them would add a third to `inducer predict`."""
+
+    def score(outcome: Outcome) -> float:
+        positive, function = outcome.target.positive, getattr(sklearn.metrics, name)
+        return function(outcome.y == positive, outcome.probabilities[:, positive], sample_weight=outcome.weights)
+
+    return score
 
 
 def rate_counts(outcome: Outcome, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -137,8 +143,8 @@ METRICS = {
         _rate("accuracy", "accuracy"),
         Metric("balanced_accuracy", "balanced accuracy", "classification", _balanced_accuracy),
         Metric("log_loss", "log loss", "classification", _log_loss, higher_is_better=False),
-        _for_positive("roc_auc", "ROC AUC", _of_ranks(sk.roc_auc_score)),
-        _for_positive("average_precision", "average precision", _of_ranks(sk.average_precision_score)),
+        _for_positive("roc_auc", "ROC AUC", _of_ranks("roc_auc_score")),
+        _for_positive("average_precision", "average precision", _of_ranks("average_precision_score")),
         _rate("precision", "precision"),
         _rate("recall", "recall"),
         _for_positive("f1", "F1", _f1),

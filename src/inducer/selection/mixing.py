@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 
 from inducer.estimators.blend import Finish
 from inducer.selection.dataset import Dataset
@@ -64,7 +64,9 @@ def best_sharpness(outputs: np.ndarray, tested: Dataset, prior: np.ndarray) -> f
             _losses(_answers(Finish(prior, sharpness).calibrated(outputs, classifies), tested), tested) @ shares
         )
 
-    found = minimize_scalar(loss, bounds=(0, 3 if classifies else 1.2), method="bounded", options={"xatol": 2e-3})
+    found = scipy.optimize.minimize_scalar(
+        loss, bounds=(0, 3 if classifies else 1.2), method="bounded", options={"xatol": 2e-3}
+    )
     return round(float((len(tested) * found.x + _PULL_TO_ONE) / (len(tested) + _PULL_TO_ONE)), 3)
 
 

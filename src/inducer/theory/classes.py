@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.optimize import linprog
+import scipy
 
 from inducer.errors import InputError
 from inducer.theory.checks import SearchTooLarge, check_count
@@ -259,5 +259,7 @@ def _are_separable(points: np.ndarray, positive: np.ndarray, least_first_weight:
     signed = np.column_stack([points, np.ones(len(points))]) * np.where(positive, 1, -1)[:, None]
     limits = [(least_first_weight, 1), *[(-1, 1)] * (points.shape[1] - 1), (None, None), (None, None)]
     goal = np.append(np.zeros(signed.shape[1]), -1)
-    best = linprog(goal, np.column_stack([-signed, np.ones(len(points))]), np.zeros(len(points)), bounds=limits)
+    best = scipy.optimize.linprog(
+        goal, np.column_stack([-signed, np.ones(len(points))]), np.zeros(len(points)), bounds=limits
+    )
     return bool((signed @ best.x[:-1]).min() > _LEAST_MARGIN)

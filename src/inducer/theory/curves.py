@@ -1,7 +1,7 @@
 """Extrapolating a learning curve by a power law."""
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 # The rates of theory are 1/2 with noise and 1 without; hard problems are slower.
 _EXPONENTS = np.linspace(0.1, 1.5, 15)
@@ -15,7 +15,10 @@ def extrapolate(sizes: np.ndarray, losses: np.ndarray, wanted: np.ndarray) -> np
     unit = losses.max() or 1.0
     sizes, wanted = sizes / sizes.max(), wanted / sizes.max()
     trust = np.sqrt(sizes)
-    fits = [nnls(np.column_stack([trust, trust * sizes**-rate]), trust * losses / unit) for rate in _EXPONENTS]
+    fits = [
+        scipy.optimize.nnls(np.column_stack([trust, trust * sizes**-rate]), trust * losses / unit)
+        for rate in _EXPONENTS
+    ]
     best = int(np.argmin([misfit for _, misfit in fits]))
     floor, scale = fits[best][0]
     return unit * (floor + scale * wanted ** -_EXPONENTS[best])

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linprog
+import scipy
 
 from inducer.errors import InputError
 from inducer.theory.checks import check_fraction
@@ -133,7 +133,9 @@ def hardest_distribution(hypotheses: Any, y: Any = None, X: Any = None) -> Harde
     n_hypotheses, n_examples = wrong.shape
     # Maximise v, where every hypothesis's error is at least v and the chances add up to 1.
     is_v = np.append(np.zeros(n_examples), 1)
-    best = linprog(-is_v, np.column_stack([-wrong, np.ones(n_hypotheses)]), np.zeros(n_hypotheses), [1 - is_v], [1])
+    best = scipy.optimize.linprog(
+        -is_v, np.column_stack([-wrong, np.ones(n_hypotheses)]), np.zeros(n_hypotheses), [1 - is_v], [1]
+    )
     distribution, vote = np.abs(best.x[:-1]), np.abs(best.ineqlin.marginals)
     error = round(float((wrong @ distribution).min()), 9)
     return HardestDistribution(distribution, error, error < 0.5, vote / vote.sum())

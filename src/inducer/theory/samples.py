@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar
 
-from scipy.optimize import brentq
+import scipy
 
 from inducer.errors import InputError
 from inducer.theory.bounds import LIKE_NEW_ROWS, MAX_EXAMPLES
@@ -51,7 +51,7 @@ class SampleBound:
         def shortfall(log_epsilon: float) -> float:
             return math.log(self._cost(math.exp(log_epsilon), delta) / examples) - self.power * log_epsilon
 
-        return 1.0 if shortfall(0) >= 0 else math.exp(brentq(shortfall, -100, 0, xtol=1e-15))
+        return 1.0 if shortfall(0) >= 0 else math.exp(scipy.optimize.brentq(shortfall, -100, 0, xtol=1e-15))
 
     def delta(self, examples: int, epsilon: float) -> float:
         """The chance that so many examples mislead by more than epsilon, or 1 if they promise nothing."""

@@ -1,10 +1,10 @@
 """A folder with a subfolder of documents for each class, or a tar or zip archive of one, which is read in memory."""
 
 import io
-import os
 import tarfile
 import zipfile
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -127,7 +127,7 @@ def _table(name: str, texts: dict[Place, str]) -> RawTable:
 def _wrapping(places: Iterable[Place]) -> int:
     """How many folders enclose everything. The innermost is kept if it holds the documents, as their one class."""
     folders = [place[:-1] for place in places]
-    depth = len(os.path.commonprefix(folders))  # noqa: RUF071 (it compares the parts)
+    depth = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False)))
     return depth - 1 if 0 < depth == max(map(len, folders)) else depth
 
 
