@@ -113,8 +113,8 @@ def test_fastmath_in_the_users_own_code_does_not_reach_a_kernel():
 def test_an_overrun_is_caught():
     with pytest.raises(IndexError):
         take_weighted_rows(new_sample(np.zeros(2)), np.ones(3))
-    codes = np.zeros((1, 3), np.uint8)  # too short for the one word that is stored there
-    columns, zeros = Columns(codes, np.zeros(1, np.int64), np.zeros(1, np.int64)), np.zeros((1, 1), np.int64)
+    codes = np.zeros(3, np.uint8)  # too short for the one word that is stored there
+    columns, zeros = Columns(codes, *np.zeros((3, 1), np.int64), np.ones((1, 1))), np.zeros((1, 1), np.int64)
     with pytest.raises(IndexError):
         _encode_in_order(np.ones((1, 1)), zeros, zeros[0], columns)
 

@@ -57,7 +57,7 @@ def test_presorted_trees_are_as_good_as_the_engines(seed, n_rows, gaps, task, de
         for _ in range(2):  # nothing may linger from the first tree
             weights = rng.uniform(0.2, 2, n_rows) * ((rng.random(n_rows) >= absent) | (np.arange(n_rows) == 0))
             tree, ends = grower.grow(weights)
-    expected, learned = grow_tree(X, columns, targets, weights, rules, 0, 1), X[weights > 0]
+    expected, learned = grow_tree(columns, targets, weights, rules, 0, 1), X[weights > 0]
     assert are_sound(tree, N_LEVELS, max(1, task[0]), single=True)
     assert_array_equal(ends, leaves(tree, X, 1)[:, 0])
     assert_allclose(np.sort(tree.gains), np.sort(expected.gains), rtol=1e-6, atol=1e-9)
@@ -72,7 +72,7 @@ def random_trees(rng, n_classes, depth, count, multiway=False):
     )
     for seed in range(count):
         targets = targets_for(rng.permutation(signal), n_classes) * (seed != 3)  # one tree is a leaf
-        store.append(grow_tree(X, columns, targets, np.ones(200), rules, seed, 1))
+        store.append(grow_tree(columns, targets, np.ones(200), rules, seed, 1))
     new = table(rng, 300, 0.15)[0]
     new[:20, 3:], new[20:40, 0], new[40:60, 1] = N_LEVELS[3:], [-1e308, 1e308] * 10, np.arange(20) / 2
     return store.finish(), new

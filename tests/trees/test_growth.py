@@ -78,7 +78,7 @@ def test_codes_are_ranks_at_every_width(n_distinct, step):
     columns = rank_columns(np.column_stack([values, ranks - np.where(ranks, 1, np.nan)]), np.array([0, n_distinct]), 2)
     assert columns.n_codes.tolist() == [n_distinct + 1] * 2
     width = (n_distinct.bit_length() + 7) // 8
-    for codes in columns.codes:
+    for codes in np.split(columns.codes, columns.starts[1:]):
         assert_array_equal(codes[: len(ranks) * width].reshape(-1, width) @ 256 ** np.arange(width), ranks)
 
 

@@ -1,4 +1,4 @@
-"""TreeSHAP (Lundberg et al., 2020): the Shapley values of a tree's answer for one row.
+"""TreeSHAP (Lundberg et al., 2020): the Shapley values of the answers of trees for one row.
 
 A coalition's worth is the answer when its members' tests follow the row, and other tests follow the training weights.
 Along a path, let o be the part of the row that passes all of a player's tests, and z the part of the weight. Then a
@@ -16,43 +16,53 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import roots_legendre
 
-from inducer._jit import ConstInt32s, Floats, Floats2, Ints, kernel
+from inducer._jit import Floats, Floats2, Ints, kernel
 from inducer.algorithms.casts import sums_by
-from inducer.algorithms.tree.nodes import COLUMN_SHIFT, ConstNodes, Trees
-from inducer.algorithms.tree.predict import _any_step
-from inducer.algorithms.tree.shape import depths, parents
+from inducer.algorithms.tree.nodes import COLUMN_SHIFT, Trees
+from inducer.algorithms.tree.shape import parents, take_trees
+from inducer.algorithms.tree.walk import WALK_ROOM, step_from_each
 
 
 def add_shapley_values(
-    tree: Trees, row: Floats, direction: Floats, players: Ints, spreads_gaps: bool, amounts: Floats
+    trees: Trees, row: Floats, direction: Floats, players: Ints, spreads_gaps: bool, amounts: Floats
 ) -> float:
-    """Add to amounts[players] their parts of `answer @ direction`, and return its mean, from which they count.
+    """Add to amounts[players] their parts of `sum of the answers @ direction`, and return its mean, their baseline.
 
-    `players[column]` joins columns into one player. With `spreads_gaps`, a gap takes every branch in part, as in C4.5.
+    Trees that answer with one number take turns among the outputs of `direction`. `players[column]` joins columns into
+    one player. With `spreads_gaps`, a gap takes every branch in part, as in C4.5.
     """
-    nodes, above = tree.nodes, parents(tree)
-    tested = (nodes["test"] >> COLUMN_SHIFT).astype(np.int64) * (nodes["child"] > 0)
-    onward, shares = _next_nodes(tree, row), _shares(tree, above)
-    taken = (onward[above] == np.arange(len(nodes))).astype(np.float64)
-    spread = np.isnan(row[tested]) & spreads_gaps
-    taken[spread[above]] = shares[spread[above]]
+    if len(direction) > trees.values.shape[1]:
+        factors = np.resize(direction, trees.n_trees)
+        trees, factors = take_trees(trees, np.flatnonzero(factors)), factors[factors != 0]
+        trees = trees._replace(values=trees.values * np.repeat(factors, np.diff(trees.starts[:, 1]))[:, None])
+        direction = np.ones(1)
+    return sum(_add_batch(some.joined(), row, direction, players, spreads_gaps, amounts) for some in trees.batches())
+
+
+def _add_batch(
+    trees: Trees, row: Floats, direction: Floats, players: Ints, spreads_gaps: bool, amounts: Floats
+) -> float:
+    above, child, tested = parents(trees), trees.nodes["child"], trees.nodes["test"] >> COLUMN_SHIFT
+    onward, shares = np.empty(len(above), np.int64), _shares(trees.weights, above)
+    step_from_each(trees.nodes, trees.routes, trees.starts[:1], row[None], np.empty(WALK_ROOM, np.int64), onward)
+    spread = (np.isnan(row) & spreads_gaps)[tested]
+    taken = np.where(spread[above], shares, onward[above] == np.arange(len(above)))
     # A level without a branch answers at its test: a further leaf, which the row takes and no training weight did.
-    stops = np.flatnonzero((onward == np.arange(len(nodes))) & (nodes["child"] > 0) & ~spread)
-    table = np.append(direction[: tree.n_pure], tree.values @ direction)
-    answers = np.append(np.where(nodes["child"] > 0, 0, table[np.maximum(-nodes["child"], 0)]), table[stops])
+    stops = np.flatnonzero((onward <= 0) & (child > 0) & ~spread)
+    table = np.append(direction[: trees.n_pure], trees.values @ direction)
+    answers = np.append(np.where(child > 0, 0, table[np.maximum(-child, 0)]), table[stops])
     above = np.append(above, stops)
     shares, taken = np.append(shares, np.zeros(len(stops))), np.append(taken, np.ones(len(stops)))
-    askers, earlier = players[tested[above]], np.empty(len(above), np.int64)
-    _join_repeated_tests(above, askers, earlier, shares, taken)
-    room = np.empty((2, len(above)))
-    for point, mass in _quadrature(min(int(depths(tree).max()), len(amounts))):
+    askers, earlier, room = players[tested[above]], np.empty(len(above), np.int64), np.empty((2, len(above)))
+    n_players = _join_repeated_tests(above, askers, earlier, shares, taken, room[0])
+    for point, mass in _quadrature(n_players):
         _integrate(above, askers, earlier, shares, taken, answers, point, mass, room, amounts)
     return _integrate(above, askers, earlier, shares, taken, answers, 0.0, 0.0, room, amounts)
 
 
-def _shares(tree: Trees, above: Ints) -> Floats:
+def _shares(weights: Floats, above: Ints) -> Floats:
     """Each node's part of its parent's weight."""
-    weights = np.append(0, np.maximum(tree.weights[1:], 1e-300))
+    weights = np.where(above == np.arange(len(above)), 0, np.maximum(weights, 1e-300))
     return weights / np.maximum(sums_by(above, weights, len(above))[above], 1e-300)
 
 
@@ -63,34 +73,27 @@ def _quadrature(n_players: int) -> list[tuple[float, float]]:
     return list(zip(((points + 1) / 2).tolist(), (masses / 2).tolist(), strict=True))
 
 
-def _next_nodes(tree: Trees, row: Floats) -> Ints:
-    """Where the row would go from each node. The predictor's own step decides, from a tile with one lane filled."""
-    tile, onward = np.empty((len(row), 2, 8)), np.empty(len(tree.nodes), np.int64)
-    tile[:, 0, 0], tile[:, 1, 0] = row, np.where(row == row, row, np.inf)
-    _step_from_each(tree.nodes, tree.routes, tile.ravel(), onward)
-    return onward
-
-
 @kernel
-def _step_from_each(nodes: ConstNodes, routes: ConstInt32s, tile: Floats, onward: Ints) -> None:
-    for at in range(len(nodes)):
-        onward[at] = _any_step(nodes, routes, tile, at, 0)
-
-
-@kernel
-def _join_repeated_tests(above: Ints, askers: Ints, earlier: Ints, shares: Floats, taken: Floats) -> None:
+def _join_repeated_tests(
+    above: Ints, askers: Ints, earlier: Ints, shares: Floats, taken: Floats, n_players: Floats
+) -> int:
     """All are [nodes], parents first. Make `shares` and `taken` the z and o of the player whose test leads to a node.
 
-    `earlier` gets the last node on the way that the same player led to, or else the root, where z = o = 1.
+    `earlier` gets the last node on the way that the same player led to, or else the root, where z = o = 1. Returns the
+    most players on any path.
     """
-    shares[0] = taken[0] = 1.0
-    for node in range(1, len(above)):
+    most = 0.0
+    for node in range(len(above)):
         at = above[node]
-        while at > 0 and askers[at] != askers[node]:
+        if at == node:
+            shares[node], taken[node], n_players[node] = 1.0, 1.0, 0.0
+        while at != above[at] and askers[at] != askers[node]:
             at = above[at]
-        earlier[node] = at
+        earlier[node], n_players[node] = at, n_players[above[node]] + (at == above[at] != node)
         shares[node] *= shares[at]
         taken[node] *= taken[at]
+        most = max(most, n_players[node])
+    return int(most)
 
 
 @kernel
@@ -110,17 +113,19 @@ def _integrate(
 
     A player's later test replaces its earlier factor, so the leaves below it give back what the earlier one claimed.
     """
-    factors, sums = room[0], room[1]
-    factors[0] = sums[0] = 1.0
-    for node in range(1, len(above)):
-        factors[node] = shares[node] * (1 - point) + taken[node] * point
+    factors, sums, whole = room[0], room[1], 0.0
+    for node in range(len(above)):
+        factors[node], sums[node] = shares[node] * (1 - point) + taken[node] * point, 1.0
         sums[node] = sums[above[node]] * (factors[node] / factors[earlier[node]]) if factors[node] > 0 else 0.0
     for node in range(len(above)):
         sums[node] *= answers[node]
-    for node in range(len(above) - 1, 0, -1):
+    for node in range(len(above) - 1, -1, -1):
+        if above[node] == node:
+            whole += sums[node]
+            continue
         sums[above[node]] += sums[node]
         if mass > 0 and factors[node] > 0:
             at = earlier[node]
             slope = (taken[node] - shares[node]) / factors[node] - (taken[at] - shares[at]) / factors[at]
             amounts[askers[node]] += mass * sums[node] * slope
-    return sums[0]
+    return whole

@@ -1,6 +1,5 @@
 """Bagging (Breiman, 1996): the mean or the vote of members that each learn from a random sample."""
 
-import warnings
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, ClassVar
@@ -13,15 +12,15 @@ from sklearn.utils._param_validation import StrOptions
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer._threads import parallel_map
-from inducer.algorithms.ensemble.sampling import Bootstrap
-from inducer.algorithms.ensemble.subsample import Subsample
+from inducer.algorithms.ensemble.sampling import Bootstrap, Subsample
+from inducer.algorithms.tree.nodes import COLUMN_SHIFT, Trees
 from inducer.algorithms.tree.verify import is_array
 from inducer.description import Cell, Description
 from inducer.errors import InputError
 from inducer.estimators.base import Classifier, Estimator, Regressor, Training, at_least, between
 from inducer.estimators.growth import SHARE, column_count
 from inducer.estimators.members import Ensemble, is_ours
-from inducer.estimators.out_of_bag import record_out_of_bag
+from inducer.estimators.out_of_bag import record_out_of_bag, warn_if_swamped
 from inducer.estimators.sweeping import altered, first_members, fitted_with
 from inducer.estimators.teacher import Teacher
 from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -78,10 +77,8 @@ class _Bagging(Ensemble):
     def _fit(self, data: Training, given: Any = None) -> None:
         self._choose_estimator()
         sampler = (Bootstrap if self.bootstrap else Subsample)(data.weights, self.max_samples)
-        if self.bootstrap and sampler.is_swamped:
-            warnings.warn(
-                "Whole-number weights this large put nearly every row in every bag. Rescale them.", stacklevel=4
-            )
+        if self.bootstrap:
+            warn_if_swamped(sampler)
         column_seed, *seeds = self._seeds(self.n_estimators + 1).tolist()
         self.seen_, self._bags = self._draw_columns(column_seed), (sampler, seeds, data.kept)
         teacher = Teacher(self, data, given)
@@ -110,7 +107,7 @@ class _Bagging(Ensemble):
 
     def _score_out_of_bag(self, data: Training, inputs: Any) -> None:
         sampler, seeds, _ = self._bags
-        sums, votes = np.zeros((len(data.X), self._n_outputs)), np.zeros(len(data.X), np.int64)
+        sums, votes = np.zeros((len(data.targets), self._n_outputs)), np.zeros(len(data.targets), np.int64)
         for index, seed in enumerate(seeds):
             rows = np.flatnonzero(sampler.draw(seed) == 0)
             if len(rows):
@@ -131,7 +128,13 @@ class _Bagging(Ensemble):
     def _is_sound(self) -> bool:
         if not (is_array(self.seen_, np.bool_, 2) and len(self.seen_) and self.seen_.shape[1] == self.n_features_in_):
             return False
-        return bool(self.seen_[:, self.schema_.sources].any(axis=1).all()) and self._members_are_sound(len(self.seen_))
+        seen = self.seen_[:, self.schema_.sources]
+        if not (seen.any(axis=1).all() and self._members_are_sound(len(seen))):
+            return False
+        if not isinstance(trees := self.members_, Trees) or seen.all():
+            return True
+        tests_seen = seen[trees.by_node(np.arange(len(seen))), trees.nodes["test"] >> COLUMN_SHIFT]
+        return bool((tests_seen | (trees.nodes["child"] <= 0)).all())
 
 
 class BaggingClassifier(Classifier, _Bagging):

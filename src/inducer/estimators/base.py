@@ -148,7 +148,7 @@ class Estimator(BaseEstimator):
         self._check_parameters()
         self._forget()
         try:
-            self._fit(self._training(_table_of(X, self._takes_sparse), y, sample_weight), **extras)
+            self._fit(self._training(_table_of(X, self._takes_sparse_matrices), y, sample_weight), **extras)
         except BaseException:
             self._forget()  # half a model must not answer
             raise
@@ -225,6 +225,10 @@ class Estimator(BaseEstimator):
             raise ModelFileError(f"The model file is damaged: its {type(self).__name__} is not consistent.")
 
     @property
+    def _takes_sparse_matrices(self) -> bool:
+        return self._takes_sparse
+
+    @property
     def _n_levels(self) -> Ints:
         return self.schema_.n_levels.astype(np.int64)
 
@@ -263,7 +267,7 @@ class Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.input_tags.string = True
-        tags.input_tags.sparse = self._takes_sparse
+        tags.input_tags.sparse = self._takes_sparse_matrices
         tags.target_tags.multi_output = self._takes_several_targets
         return tags
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from inducer._jit import Floats, Floats2, Matrix
+from inducer._jit import Floats, Floats2
 from inducer.algorithms.boosting import losses
 from inducer.algorithms.boosting.boost import Objective
 from inducer.algorithms.boosting.levels import LevelTables
@@ -16,14 +16,16 @@ from inducer.algorithms.boosting.train import Rows, train
 from inducer.algorithms.casts import sums_by
 from inducer.algorithms.tree.nodes import Trees, column_gains
 from inducer.algorithms.tree.predict import sum_values
+from inducer.algorithms.tree.sparse import AnyMatrix
 from inducer.algorithms.tree.verify import are_sound, is_array
 from inducer.description import Cell, Description
 from inducer.errors import InputError
-from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Estimator, Regressor, Training, at_least, between
+from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Regressor, Training, at_least, between
 from inducer.estimators.boosting_plan import plan_for
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS, GROWTH_CONSTRAINTS
 from inducer.estimators.sweeping import fitted_with, refit_each, running_sums
 from inducer.estimators.targets import as_vector, encode_known_labels, encode_numbers, encode_weights
+from inducer.estimators.tree_input import TreeLearner
 
 _AUTO = StrOptions({"auto"})
 _LOSSES = {
@@ -36,7 +38,7 @@ _LOSSES = {
 }
 
 
-class _Boosting(Estimator):
+class _Boosting(TreeLearner):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **COMMON_CONSTRAINTS,
         "n_estimators": [at_least(1), _AUTO],
@@ -100,6 +102,10 @@ class _Boosting(Estimator):
             facts["least validation loss"] = float(self.validation_loss_.min())
         return Description("Gradient boosting", facts, [self._importance_grid()])
 
+    @property
+    def _loss(self) -> int:
+        raise NotImplementedError
+
     def _objective(self) -> Objective:
         raise NotImplementedError
 
@@ -111,8 +117,8 @@ class _Boosting(Estimator):
         plan, validation = plan_for(self, data, held is not None)._replace(**changes), None
         if held is not None:
             X = self._encode(held[0])
-            targets = self._validation_targets(as_vector(held[1], len(X), type(self).__name__))
-            validation = Rows(X, targets, encode_weights(held[2], len(X)))
+            targets = self._validation_targets(as_vector(held[1], X.shape[0], type(self).__name__))
+            validation = Rows(X, targets, encode_weights(held[2], X.shape[0]))
             if not validation.weights.any():
                 raise InputError("Every weight in sample_weight_val is zero.")
         rows, seed = Rows(data.X, data.targets, data.weights), int(self._seeds(1)[0])
@@ -124,7 +130,7 @@ class _Boosting(Estimator):
         if not np.isfinite(self.trees_.gains).all() or not np.abs(self.trees_.values).sum() < 1e100:
             raise InputError(f"Boosting diverged with learning_rate={self.learning_rate_:g}. Lower it.")
 
-    def _raw(self, X: Matrix) -> Floats2:
+    def _raw(self, X: AnyMatrix) -> Floats2:
         raw = sum_values(self.trees_, self.level_tables_.widen(X), self._n_threads, n_outputs=len(self.baseline_))
         raw += self.baseline_
         return raw
@@ -132,18 +138,18 @@ class _Boosting(Estimator):
     def _staged_raw(self, X: Any) -> Iterator[Floats2]:
         X = self._encode(X)
         X, width = self.level_tables_.widen(X), len(self.baseline_)
-        sums = np.zeros((len(X), width))
+        sums = np.zeros((X.shape[0], width))
         for first in range(0, self.trees_.n_trees, width):
             sums += sum_values(self.trees_.part(first, first + width), X, self._n_threads, n_outputs=width)
             yield sums + self.baseline_
 
     def _from_raw(self, raw: Floats2) -> Floats2:
-        return losses.predictions(self._objective().loss, raw)
+        return losses.predictions(self._loss, raw)
 
-    def _outputs(self, X: Matrix) -> Floats2:
+    def _outputs(self, X: AnyMatrix) -> Floats2:
         return self._from_raw(self._raw(X))
 
-    def _sweep(self, name: str, values: Sequence[Any], data: Training, X: Matrix) -> list[Floats2]:
+    def _sweep(self, name: str, values: Sequence[Any], data: Training, X: AnyMatrix) -> list[Floats2]:
         stops_early = self.early_stopping != "auto" and self.early_stopping
         counts = [] if stops_early else [value for value in values if value != "auto"]
         outputs = dict(zip(counts, self._outputs_by_round(counts, data, X), strict=True)) if counts else {}
@@ -151,7 +157,7 @@ class _Boosting(Estimator):
         outputs.update(zip(others, refit_each(self, name, others, data, X), strict=True))
         return [outputs[value] for value in values]
 
-    def _outputs_by_round(self, counts: Sequence[int], data: Training, X: Matrix) -> list[Floats2]:
+    def _outputs_by_round(self, counts: Sequence[int], data: Training, X: AnyMatrix) -> list[Floats2]:
         whole = fitted_with(self, data, n_estimators=max(counts))
         X, width = whole.level_tables_.widen(X), len(whole.baseline_)
 
@@ -219,7 +225,7 @@ class GradientBoostingClassifier(Classifier, _Boosting):
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row."""
         raw = self._raw(self._encode(X))
-        return self.classes_[(raw[:, 0] > 0).view(np.int8)] if len(self.classes_) == 2 else self._labels(raw)
+        return self.classes_.take(raw[:, 0] > 0.0) if len(self.classes_) == 2 else self._labels(raw)
 
     def decision_function(self, X: Any) -> Floats:
         """The raw scores: the log odds of the second class, or one score for each of more classes."""
@@ -234,8 +240,12 @@ class GradientBoostingClassifier(Classifier, _Boosting):
     def _scores(self, raw: Floats2) -> Floats:
         return raw[:, 0] if raw.shape[1] == 1 else raw
 
+    @property
+    def _loss(self) -> int:
+        return losses.LOGISTIC if len(self.classes_) == 2 else losses.SOFTMAX
+
     def _objective(self) -> Objective:
-        return Objective(losses.LOGISTIC if len(self.classes_) == 2 else losses.SOFTMAX, 0.0, len(self.classes_))
+        return Objective(self._loss, 0.0, len(self.classes_))
 
     def _validation_targets(self, y: NDArray[Any]) -> Floats:
         return encode_known_labels(y, self.classes_, "y_val")
@@ -282,16 +292,19 @@ class GradientBoostingRegressor(Regressor, _Boosting):
     ) -> None:
         self._keep_parameters(locals())
 
+    @property
+    def _loss(self) -> int:
+        return _LOSSES[self.loss]
+
     def _objective(self) -> Objective:
         level = {"absolute_error": 0.5, "quantile": self.quantile or self.alpha}.get(self.loss, self.alpha)
-        return Objective(_LOSSES[self.loss], float(level), 0)
+        return Objective(self._loss, float(level), 0)
 
     def _encode_targets(self, y: NDArray[Any], weights: Floats) -> Floats:
         targets = encode_numbers(y)
         counted = targets[weights > 0] if self.loss in ("poisson", "gamma") else targets[:0]
-        if len(counted) and not (
-            np.min(counted) > 0 or (self.loss == "poisson" and np.min(counted) == 0 < np.max(counted))
-        ):
+        allowed = counted >= 0 if self.loss == "poisson" else counted > 0
+        if len(counted) and not (allowed.all() and counted.any()):
             needs = "no negative target, and one above zero" if self.loss == "poisson" else "every target above zero"
             raise InputError(f"loss={self.loss!r} needs {needs}.")
         return targets

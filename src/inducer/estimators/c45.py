@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from sklearn.utils._param_validation import Interval, RealNotInt
 
-from inducer._jit import Floats2, Matrix
+from inducer._jit import Floats2, Ints, Matrix
 from inducer.algorithms.tree.c45 import learn_c45
 from inducer.algorithms.tree.c45_gaps import merge_near_ties
 from inducer.algorithms.tree.c45_predict import blended_values
@@ -76,9 +76,14 @@ class C45Classifier(Classifier, SingleTree):
     def _outputs(self, X: Matrix) -> Floats2:
         return blended_values(self.tree_, X, self._n_threads)
 
-    def _is_sound(self) -> bool:
-        if not super()._is_sound():
+    @property
+    def _takes_sparse_matrices(self) -> bool:
+        return False
+
+    @staticmethod
+    def _could_grow(trees: Any, n_levels: Ints, n_outputs: int) -> bool:
+        if not SingleTree._could_grow(trees, n_levels, n_outputs):
             return False
-        nodes, weights = self.tree_.nodes, self.tree_.weights
         # Blending divides by the weight of a test.
-        return bool((weights[nodes["child"] > 0] > 0).all() and (nodes["test"] & KIND != MASK).all())
+        weighty = (trees.weights > 0) | (trees.nodes["child"] <= 0)
+        return bool((weighty & (trees.nodes["test"] & KIND != MASK)).all())

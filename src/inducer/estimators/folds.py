@@ -16,7 +16,7 @@ from inducer.estimators.base import Training
 def cv_splits(cv: Any, data: Training, seed: int) -> Iterator[tuple[Ints, Ints]]:
     """The rows to learn from and to score, for a number of shuffled folds, a splitter or a list of splits."""
     if isinstance(cv, Integral):
-        folds = draw_folds(data.targets, data.weights, data.n_classes > 0, min(int(cv), len(data.X)), seed)
+        folds = draw_folds(data.targets, data.weights, data.n_classes > 0, min(int(cv), len(data.targets)), seed)
         splits = ((np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds))
     elif hasattr(cv, "split"):
         splits = cv.split(data.X, data.targets)

@@ -1,6 +1,5 @@
 """Random forests and extremely randomised trees."""
 
-import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar
@@ -8,24 +7,26 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from inducer._jit import Floats, Floats2, Matrix
+from inducer._jit import Floats, Floats2
 from inducer.algorithms.ensemble.forest import Forest, grow_forest
 from inducer.algorithms.ensemble.sampling import Bootstrap
 from inducer.algorithms.tree.columns import rank_columns
 from inducer.algorithms.tree.nodes import Trees, column_gains
 from inducer.algorithms.tree.predict import leaves, sum_values
 from inducer.algorithms.tree.shape import with_inner_values
+from inducer.algorithms.tree.sparse import AnyMatrix
 from inducer.algorithms.tree.verify import are_sound
 from inducer.description import Cell, Description
 from inducer.errors import InputError
-from inducer.estimators.base import Classifier, Estimator, Regressor, Training, at_least, between
+from inducer.estimators.base import Classifier, Regressor, Training, at_least, between
 from inducer.estimators.growth import CLASSIFIER_CONSTRAINTS, GROWTH_CONSTRAINTS, REGRESSOR_CONSTRAINTS, growth_rules
-from inducer.estimators.out_of_bag import record_out_of_bag
+from inducer.estimators.out_of_bag import record_out_of_bag, warn_if_swamped
 from inducer.estimators.sweeping import fitted_with, running_sums
 from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor, SingleTree
+from inducer.estimators.tree_input import TreeLearner
 
 
-class _Forest(Estimator):
+class _Forest(TreeLearner):
     _title: ClassVar[str] = "Random forest"
     _random_cuts: ClassVar[bool] = False
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -83,18 +84,14 @@ class _Forest(Estimator):
         sampled = bool(self.bootstrap) or self._random_cuts or rules.max_columns < data.X.shape[1]
         rules = rules._replace(random_cuts=self._random_cuts, sampled=sampled, leaves_only=True)
         # Random cuts read the values themselves, a column at a time, and need no ranks.
-        X = np.asfortranarray(data.X) if self._random_cuts else data.X
+        X = np.asfortranarray(data.X) if self._random_cuts and isinstance(data.X, np.ndarray) else data.X
         columns = rank_columns(X, data.n_levels, self._n_threads, numbers=not self._random_cuts)
         bootstrap = Bootstrap(data.weights, self.max_samples, data.repeats) if self.bootstrap else None
-        if bootstrap and bootstrap.is_swamped:
-            warnings.warn(
-                "Whole-number weights count as repeated rows, and these are so large that each tree gets nearly every "
-                "row. If they only say how much a row matters, divide them by their mean.",
-                stacklevel=4,
-            )
+        if bootstrap:
+            warn_if_swamped(bootstrap)
         seeds, keep_bags = self._seeds(self.n_estimators), bool(self.oob_score)
         forest = grow_forest(
-            X, columns, data.targets, data.weights, rules, bootstrap, seeds, self._n_threads, keep_bags=keep_bags
+            columns, data.targets, data.weights, rules, bootstrap, seeds, self._n_threads, keep_bags=keep_bags
         )
         self.trees_: Trees = forest.trees
         self.seeds_ = seeds  # the out-of-bag bound redraws the bags from them
@@ -102,17 +99,17 @@ class _Forest(Estimator):
             self._score_out_of_bag(forest, data)
 
     def _score_out_of_bag(self, forest: Forest, data: Training) -> None:
-        votes = np.full(len(data.X), len(forest.in_bag))
+        votes = np.full(len(data.targets), len(forest.in_bag))
         for bag in forest.in_bag:
             votes -= np.unpackbits(bag, count=len(votes), bitorder="little")
         record_out_of_bag(self, data, sum_values(forest.trees, data.X, self._n_threads, forest.in_bag), votes)
 
-    def _outputs(self, X: Matrix) -> Floats2:
+    def _outputs(self, X: AnyMatrix) -> Floats2:
         sums = sum_values(self.trees_, X, self._n_threads)
-        sums /= self.trees_.n_trees
+        sums /= float(self.trees_.n_trees)
         return sums
 
-    def _sweep(self, name: str, values: Sequence[Any], data: Training, X: Matrix) -> list[Floats2]:
+    def _sweep(self, name: str, values: Sequence[Any], data: Training, X: AnyMatrix) -> list[Floats2]:
         trees = fitted_with(self, data, n_estimators=max(values)).trees_
         sums = running_sums(values, lambda first, last: sum_values(trees.part(first, last), X, self._n_threads))
         return [total / count for total, count in zip(sums, values, strict=True)]

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils._param_validation import HasMethods
 
 from inducer._jit import Floats, Floats2, Ints
@@ -19,13 +19,15 @@ from inducer.algorithms.ensemble.stumps import merge_stumps, sum_steps
 from inducer.algorithms.ensemble.votes import as_votes, renumber_columns, weighted_trees
 from inducer.algorithms.tree.nodes import Trees, TreeStore
 from inducer.algorithms.tree.predict import sum_values
-from inducer.algorithms.tree.verify import are_sound
 from inducer.description import Grid
 from inducer.errors import InputError
 from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Estimator, Training, at_least
 from inducer.estimators.c45 import C45Classifier
 from inducer.estimators.tree import SingleTree
+from inducer.estimators.tree_input import TreeLearner
 from inducer.table import Schema, Table, as_table
+from inducer.table.schema import Numbered
+from inducer.table.sparse import is_sparse, sparse_rows
 
 _Value = TypeVar("_Value")
 _LENT = ("schema_", "classes_", "n_features_in_", "feature_names_in_")
@@ -40,6 +42,11 @@ def is_ours(estimator: Any) -> bool:
 
 def is_our_tree(estimator: Any) -> bool:
     return isinstance(estimator, SingleTree) and is_ours(estimator)
+
+
+def as_read_by(member: Estimator, inputs: Any) -> Any:
+    """An ensemble holds a sparse matrix as trees and other libraries read it. Our other learners read SparseRows."""
+    return sparse_rows(inputs) if member._takes_sparse and is_sparse(inputs) else inputs
 
 
 def _reads_tables(estimator: Any) -> bool:
@@ -60,7 +67,7 @@ def prepared(method: Callable[[Any], _Value]) -> _Value:
     return cast(_Value, property(get))
 
 
-class Ensemble(Estimator):
+class Ensemble(TreeLearner):
     """A subclass supplies `_default_estimator`, `_member_weights` and `_votes_hard`, and fits with `given` rows."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -109,6 +116,17 @@ class Ensemble(Estimator):
         """Whether a member gives all its weight to one class."""
         raise NotImplementedError
 
+    @property
+    def _takes_sparse_matrices(self) -> bool:
+        if isinstance(self.estimator, type) or not hasattr(self.estimator, "__sklearn_tags__"):
+            return True  # the default tree does, and anything else must speak for itself
+        return bool(get_tags(self.estimator).input_tags.sparse)
+
+    @property
+    def _grows_trees(self) -> bool:
+        model = self.estimator
+        return model is None or (isinstance(model, TreeLearner) and is_ours(model) and model._grows_trees)
+
     def _columns_of(self, index: int) -> Ints | None:
         """The user's columns that a member sees, in order; None for all."""
         return None
@@ -142,6 +160,8 @@ class Ensemble(Estimator):
         return self._as_given(X) if "estimator_" in vars(self) and self._passes_tables else matrix
 
     def _as_given(self, X: Any) -> Any:
+        if is_sparse(X):
+            return X.tocsr()
         if isinstance(X, Table):
             X = X.to_pandas() if X.named else np.asarray(X)
         if not hasattr(X, "columns"):
@@ -163,7 +183,9 @@ class Ensemble(Estimator):
         if getattr(member, "n_jobs", 1) is None:
             member.n_jobs = self.n_jobs
         if columns is not None:
-            member.schema_ = Schema(tuple(self.schema_.columns[column] for column in columns), self.schema_.named)
+            every = self.schema_.columns
+            own = Numbered(len(columns)) if isinstance(every, Numbered) else tuple(every[column] for column in columns)
+            member.schema_ = Schema(own, self.schema_.named)
             member.n_features_in_ = len(columns)
             if self.schema_.named:
                 member.feature_names_in_ = self.feature_names_in_[columns]
@@ -206,7 +228,8 @@ class Ensemble(Estimator):
     def _ask(self, member: Any, inputs: Any) -> Floats2:
         """[rows, outputs]: one member's number, class probabilities or vote."""
         if is_ours(member):
-            return as_votes(member._outputs(inputs)) if self._votes_hard else member._outputs(inputs)
+            outputs = member._outputs(as_read_by(member, inputs))
+            return as_votes(outputs) if self._votes_hard else outputs
         if not isinstance(self, Classifier):
             return np.asarray(member.predict(inputs), np.float64).reshape(-1, 1)
         outputs = np.zeros((inputs.shape[0], self._n_outputs))
@@ -245,8 +268,8 @@ class Ensemble(Estimator):
         if not is_ours(model) or is_classifier(model) != is_classifier(self) or any(map(_is_own_state, vars(model))):
             return False
         if isinstance(self.members_, Trees):
-            whole = is_our_tree(model) and are_sound(self.members_, self._n_levels, self._n_outputs)
-            return whole and self.members_.n_trees == count and all(member._is_sound() for member in self._members)
+            whole = is_our_tree(model) and model._could_grow(self.members_, self._n_levels, self._n_outputs)
+            return whole and self.members_.n_trees == count
         if not (isinstance(self.members_, list) and len(self.members_) == count):
             return False
         if not all(isinstance(state, dict) and all(map(_is_own_state, state)) for state in self.members_):

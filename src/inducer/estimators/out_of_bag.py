@@ -1,4 +1,4 @@
-"""Out-of-bag predictions and scores, for forests and bagging."""
+"""What forests and bagging say about their bags: out-of-bag predictions and scores, and a warning."""
 
 import warnings
 from typing import Any
@@ -7,8 +7,18 @@ import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
 from inducer._jit import Floats2, Ints
+from inducer.algorithms.ensemble.sampling import Bootstrap
 from inducer.errors import InputError
 from inducer.estimators.base import Training
+
+
+def warn_if_swamped(bootstrap: Bootstrap) -> None:
+    if bootstrap.is_swamped:
+        warnings.warn(
+            "Whole-number weights count as repeated rows, and these are so large that they put nearly every row in "
+            "every bag. If they only say how much a row matters, divide them by their mean.",
+            stacklevel=5,
+        )
 
 
 def record_out_of_bag(model: Any, data: Training, sums: Floats2, votes: Ints) -> None:
@@ -21,7 +31,7 @@ def record_out_of_bag(model: Any, data: Training, sums: Floats2, votes: Ints) ->
         raise InputError("No row was left out of any bag, so there is no out-of-bag score. Set oob_score=False.")
     if not answered.all():
         warnings.warn(
-            f"{(~answered).sum():,} rows were in every bag and are not scored. Raise n_estimators.", stacklevel=5
+            f"{(~answered).sum():,} rows were in every bag and are not scored. Raise n_estimators.", stacklevel=6
         )
     outputs, truth = sums[answered] / votes[answered, None], data.targets[answered]
     everyone = np.full((len(data.kept), sums.shape[1]), np.nan)

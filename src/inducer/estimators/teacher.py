@@ -8,11 +8,12 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from inducer._jit import Floats, Ints
-from inducer.algorithms.tree.columns import Columns, rank_columns
+from inducer.algorithms.tree.columns import rank_columns
 from inducer.errors import InputError
 from inducer.estimators.base import Training
-from inducer.estimators.members import Ensemble, is_our_tree, is_ours
+from inducer.estimators.members import Ensemble, as_read_by, is_our_tree, is_ours
 from inducer.estimators.targets import class_factors
+from inducer.table import SparseRows
 
 _MOST_COPIES = 10  # of the average row, for an estimator that takes no weights
 
@@ -33,21 +34,19 @@ class Teacher:
             return self._teach_foreign(weights, seed, columns)
         member, features = self._owner._new_member(columns), self._owner._features(columns)
         member.random_state = seed
-        data = self._data._replace(X=self._data.X[:, features], n_levels=self._data.n_levels[features], weights=weights)
+        X = as_read_by(member, self._owner._narrowed(self._data.X, columns))
+        data = self._data._replace(X=X, n_levels=self._data.n_levels[features], weights=weights)
         if getattr(member, "class_weight", None) is not None:
             data = _with_class_weights(data, member)
         if self.ranks is not None:
-            member._fit_ranked(data, Columns._make(part[features] for part in self.ranks))
+            member._fit_ranked(data, self.ranks.select(features))
         else:
             member._fit(_with_weight(data, columns))
         return member
 
     def _teach_foreign(self, weights: Floats, seed: int, columns: Ints | None) -> Any:
-        member, inputs, y = (
-            clone(self._owner.estimator_),
-            self._owner._narrowed(self.inputs, columns),
-            self._data.targets,
-        )
+        member, y = clone(self._owner.estimator_), self._data.targets
+        inputs = self._owner._narrowed(self.inputs, columns)
         member.set_params(**{name: seed for name in member.get_params() if name.split("__")[-1] == "random_state"})
         if self._data.n_classes:
             y = self._owner.classes_[y.astype(np.intp)]
@@ -70,14 +69,16 @@ def _with_class_weights(data: Training, member: Any) -> Training:
 def _with_weight(data: Training, columns: Ints | None) -> Training:
     """Only trees skip rows of weight zero themselves."""
     table, kept = data.table, data.weights > 0
-    if columns is not None:
+    if columns is not None and isinstance(table, SparseRows):
+        table = SparseRows(table.dense, table.sparse[:, columns])
+    elif columns is not None:
         table = table[[table.columns[column] for column in columns]]
     if kept.all():
         return data._replace(table=table, weights=data.weights.copy())
     given, repeats = data.kept.copy(), None if data.repeats is None else data.repeats[kept]
     given[data.kept] = kept
     data = data._replace(X=data.X[kept], targets=data.targets[kept], weights=data.weights[kept], repeats=repeats)
-    return data._replace(kept=given, table=table.take(kept))
+    return data._replace(kept=given, table=table[kept])
 
 
 def _copies(weights: Floats, seed: int) -> Ints:

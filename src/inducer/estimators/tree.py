@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils._param_validation import HasMethods, StrOptions
 
-from inducer._jit import Floats, Floats2, Matrix
+from inducer._jit import Floats, Floats2, Ints
 from inducer.algorithms.casts import sums_by
 from inducer.algorithms.ensemble.sampling import draw_validation
 from inducer.algorithms.tree import prune
@@ -21,16 +21,19 @@ from inducer.algorithms.tree.nodes import Trees, child_counts, column_gains
 from inducer.algorithms.tree.predict import leaves, sum_values
 from inducer.algorithms.tree.shape import depths, parents
 from inducer.algorithms.tree.single import grow_tree
+from inducer.algorithms.tree.sparse import AnyMatrix
 from inducer.algorithms.tree.verify import are_sound
 from inducer.algorithms.tree.workspace import VARIANCE, Rules
 from inducer.description import Cell, Description, Listing, printable
 from inducer.errors import InputError
-from inducer.estimators.base import Classifier, Estimator, Regressor, Training, at_least, between
+from inducer.estimators.base import Classifier, Regressor, Training, at_least, between
 from inducer.estimators.folds import cv_splits
 from inducer.estimators.growth import CLASSIFIER_CONSTRAINTS, GROWTH_CONSTRAINTS, REGRESSOR_CONSTRAINTS, growth_rules
 from inducer.estimators.sweeping import fitted_with, refit_each
+from inducer.estimators.tree_input import TreeLearner
 from inducer.estimators.tree_text import Rule, TreeText
 from inducer.table import as_table
+from inducer.table.sparse import is_sparse, sparse_rows
 
 _DESCRIBED_LINES = 150
 _NAMED_LEVELS = 10
@@ -42,7 +45,7 @@ def check_limits(**limits: int | None) -> None:
             raise InputError(f"{name} must be a whole number from 1 up, or None. Got {limit!r}.")
 
 
-def _outputs_when_cut(tree: Trees, cuts: list[NDArray[np.bool_]], X: Matrix, n_threads: int) -> list[Floats2]:
+def _outputs_when_cut(tree: Trees, cuts: list[NDArray[np.bool_]], X: AnyMatrix, n_threads: int) -> list[Floats2]:
     """A cut marks the nodes that are not to be split, and all below them. The rows walk the tree only once."""
     ends, above, outputs = leaves(tree, X, n_threads)[:, 0].astype(np.intp), parents(tree), []
     for cut in cuts:
@@ -53,7 +56,7 @@ def _outputs_when_cut(tree: Trees, cuts: list[NDArray[np.bool_]], X: Matrix, n_t
     return outputs
 
 
-class SingleTree(Estimator):
+class SingleTree(TreeLearner):
     """What can be asked of one fitted tree, however it was grown."""
 
     _title: ClassVar[str]
@@ -108,11 +111,16 @@ class SingleTree(Estimator):
         classes = self.classes_.tolist() if isinstance(self, Classifier) else None
         return TreeText(self.tree_, self.schema_.features, classes, max_levels)
 
-    def _outputs(self, X: Matrix) -> Floats2:
+    def _outputs(self, X: AnyMatrix) -> Floats2:
         return sum_values(self.tree_, X, self._n_threads)
 
     def _is_sound(self) -> bool:
-        return are_sound(self.tree_, self._n_levels, self._n_outputs, single=True)
+        return self._could_grow(self.tree_, self._n_levels, self._n_outputs) and self.tree_.n_trees == 1
+
+    @staticmethod
+    def _could_grow(trees: Any, n_levels: Ints, n_outputs: int) -> bool:
+        """Whether trees from a file are all sound, and of the form that this learner gives them."""
+        return are_sound(trees, n_levels, n_outputs, single=True)
 
 
 class GreedyTree(SingleTree):
@@ -146,7 +154,7 @@ class GreedyTree(SingleTree):
         )
 
     def _leaf_impurity(self, X: Any, y: Any, sample_weight: Any) -> float:
-        data = clone(self)._training(as_table(X), y, sample_weight)
+        data = clone(self)._training(sparse_rows(X) if is_sparse(X) else as_table(X), y, sample_weight)
         outputs = self._outputs(data.X)
         if not data.n_classes:
             return float(np.average((outputs[:, 0] - data.targets) ** 2, weights=data.weights))
@@ -164,7 +172,7 @@ class GreedyTree(SingleTree):
     def _fit_ranked(self, data: Training, columns: Columns) -> None:
         """Learn from the rows of positive weight. Ensembles call this, to rank the columns only once."""
         rules, (seed, split_seed) = self._rules(data), self._seeds(2).tolist()
-        grow = partial(grow_tree, data.X, columns, data.targets, rules=rules, seed=seed, n_threads=self._n_threads)
+        grow = partial(grow_tree, columns, data.targets, rules=rules, seed=seed, n_threads=self._n_threads)
         self.ccp_alpha_ = float(self.ccp_alpha)
         if self.prune in ("reduced_error", "early_stopping"):
             tree = self._grow_against_validation(grow, data, split_seed)
@@ -174,12 +182,11 @@ class GreedyTree(SingleTree):
             self._choose_alpha(grow, tree, data, split_seed)
         self.tree_ = prune.prune_at(tree, self.ccp_alpha_) if self.ccp_alpha_ else tree
 
-    def _sweep(self, name: str, values: Sequence[Any], data: Training, X: Matrix) -> list[Floats2]:
+    def _sweep(self, name: str, values: Sequence[Any], data: Training, X: AnyMatrix) -> list[Floats2]:
         if name == "ccp_alpha":
             whole = fitted_with(self, data, ccp_alpha=0.0).tree_
             prices = prune.collapse_alphas(whole)
-            cuts = [prices <= (alpha * (1 + prune._ROUNDING) or -1) for alpha in values]
-            return _outputs_when_cut(whole, cuts, X, self._n_threads)
+            return _outputs_when_cut(whole, [prune.cut_at(prices, alpha) for alpha in values], X, self._n_threads)
         if self.prune or self.ccp_alpha or self.max_leaf_nodes or self._rules(data).max_columns < X.shape[1]:
             return refit_each(self, name, values, data, X)  # the depth then changes which splits stand above it
         limits = [depth or np.inf for depth in values]
@@ -192,12 +199,10 @@ class GreedyTree(SingleTree):
         tree = grow(np.where(held, 0, data.weights))
         if not held.any():
             return tree
-        # Counting errors would stop growth at the first split that leaves one class ahead on both sides.
-        cut, class_loss = (
-            (prune.reduced_error, prune.misclassification)
-            if self.prune == "reduced_error"
-            else (prune.stop_early, prune.brier)
-        )
+        if self.prune == "reduced_error":
+            cut, class_loss = prune.reduced_error, prune.misclassification
+        else:  # counting errors would stop growth at the first split that leaves one class ahead on both sides
+            cut, class_loss = prune.stop_early, prune.brier
         loss = class_loss if data.n_classes else prune.squared_error
         return cut(tree, prune.split_savings(tree, data.X[held], data.targets[held], data.weights[held], loss)[1])
 

@@ -8,6 +8,7 @@ from inducer._jit import Bytes, Bytes2, Floats, Floats2, Ints, Matrix, bundle, i
 from inducer._simd import bit_length, where
 from inducer._threads import parallel_map
 from inducer.algorithms.tree.divide import midpoint
+from inducer.algorithms.tree.sparse import ZEROS, AnyMatrix, sort_columns
 
 MOST_BINS = 256
 _SAMPLE_ROWS = 200_000
@@ -22,29 +23,51 @@ class Edges(NamedTuple):
     n_levels: Ints  # 0 for a number
 
 
-def find_edges(X: Matrix, n_levels: Ints, weights: Floats, max_bins: int, n_threads: int) -> Edges:
-    """Each distinct value gets a bin if there are enough; otherwise the bins hold about equal weight."""
+def find_edges(
+    X: AnyMatrix, n_levels: Ints, weights: Floats, max_bins: int, n_threads: int, min_share: float = 0.0
+) -> Edges:
+    """Each distinct value gets a bin if there are enough; otherwise the bins hold about equal weight.
+
+    A column has fewer bins if they would each hold under `min_share` of the weight.
+    """
     n_rows, n_columns = X.shape
     edges = Edges(np.full((n_columns, MOST_BINS), np.inf), n_levels + 1, n_levels)
     rows = np.arange(min(n_rows, _SAMPLE_ROWS))
     if n_rows > _SAMPLE_ROWS:  # steps of the golden ratio spread evenly, and fall in with no cycle in the rows
         rows = np.sort((rows * (5**0.5 - 1) / 2 % 1 * n_rows).astype(np.int64))
-    weights = weights[rows]
-    step, weighted = max(1, _BLOCK_CELLS // len(weights)), weights.min() < weights.max()
+        weights = weights[rows]
+    step, min_weight = max(1, _BLOCK_CELLS // len(rows)), float(min_share * weights.sum())
+    if not isinstance(X, np.ndarray):
+        _place_edges(*_sorted_sparse(X[rows], weights), 0, max_bins, min_weight, edges)
+        return edges
+    uneven = weights if weights.min() < weights.max() else weights[:1]
 
     def find(first: int, _: int) -> None:
         block = np.empty((min(step, n_columns - first), len(rows)))
         _copy_columns(X, rows, first, block)
-        if weighted:
-            order = np.argsort(block, axis=1)
-            block, amounts = np.take_along_axis(block, order, axis=1), weights[order]
-        else:
-            block.sort(axis=1)
-            amounts = np.ones(block.shape)
-        _place_edges(block, amounts, first, max_bins, edges)
+        _place_edges(*_sorted_block(block, uneven), first, max_bins, min_weight, edges)
 
     parallel_map(find, range(0, n_columns, step), n_threads)
     return edges
+
+
+def _sorted_block(block: Floats2, weights: Floats) -> tuple[Floats, Floats, Ints]:
+    """Columns as `_place_edges` takes them. Equal weights come as one."""
+    if len(weights) > 1:
+        order = np.argsort(block, axis=1)
+        block, amounts = np.take_along_axis(block, order, axis=1), weights[order]
+    else:
+        block.sort(axis=1)
+        amounts = np.full(block.shape, weights[0])
+    return block.ravel(), amounts.ravel(), np.arange(0, block.size + 1, block.shape[1], dtype=np.int64)
+
+
+def _sorted_sparse(X: AnyMatrix, weights: Floats) -> tuple[Floats, Floats, Ints]:
+    starts, rows, values = sort_columns(X)
+    zeros = np.flatnonzero(rows == ZEROS)
+    amounts = np.where(rows == ZEROS, 0.0, weights[rows])
+    amounts[zeros] = weights.sum() - np.add.reduceat(amounts, starts[:-1])[np.searchsorted(starts, zeros, "right") - 1]
+    return values, amounts, starts
 
 
 @kernel
@@ -55,22 +78,39 @@ def _copy_columns(X: Matrix, rows: Ints, first: int, block: Floats2) -> None:
 
 
 @kernel
-def _place_edges(block: Floats2, amounts: Floats2, first: int, max_bins: int, edges: Edges) -> None:
-    """block[k] holds column first + k in order, with NaN last, and amounts[k] its weights. Overwrites both."""
-    for k in range(len(block)):
-        if edges.n_levels[first + k]:
-            continue
-        values, weights, upper = block[k], amounts[k], edges.upper[first + k]
-        count = _merge_equals(values, weights)
-        share = _bin_weight(weights[:count], max_bins)
-        upper[0], n_edges, filled, remaining = -np.inf, 1, 0.0, share * max_bins
-        for i in range(count - 1):
-            filled += min(weights[i], share)
-            full = (filled + weights[i + 1] * 0.5001) * (max_bins + 1 - n_edges) >= remaining
-            if (full or max(weights[i], weights[i + 1]) > share or count <= max_bins) and n_edges < max_bins:
-                upper[n_edges] = midpoint(values[i], values[i + 1], False)
-                n_edges, filled, remaining = n_edges + 1, 0.0, remaining - filled
-        edges.n_bins[first + k] = n_edges + 1
+def _place_edges(
+    values: Floats, weights: Floats, starts: Ints, first: int, max_bins: int, min_weight: float, edges: Edges
+) -> None:
+    """From starts[k], `values` holds column first + k in order, with NaN last. Overwrites it and its weights."""
+    for k in range(len(starts) - 1):
+        if not edges.n_levels[first + k]:
+            own_values, own_weights = values[starts[k] : starts[k + 1]], weights[starts[k] :]
+            own_weights = own_weights[: _merge_equals(own_values, own_weights)]
+            most = _bins_for(own_weights, max_bins, min_weight) if min_weight else max_bins
+            edges.n_bins[first + k] = _cut_column(own_values, own_weights, most, edges.upper[first + k])
+
+
+@inline
+def _bins_for(weights: Floats, max_bins: int, min_weight: float) -> int:
+    """The commonest value may need a bin, and one on each side of it."""
+    total, heaviest = 0.0, 0.0
+    for weight in weights:
+        total, heaviest = total + weight, max(heaviest, weight)
+    return min(max_bins, 3 + int((total - heaviest) / min_weight + 1e-6))
+
+
+@inline
+def _cut_column(values: Floats, weights: Floats, max_bins: int, upper: Floats) -> int:
+    """Fill `upper` from the distinct values, and return the number of bins with the one for missing values."""
+    share = _bin_weight(weights, max_bins)
+    upper[0], n_edges, filled, remaining = -np.inf, 1, 0.0, share * max_bins
+    for i in range(len(weights) - 1):
+        filled += min(weights[i], share)
+        full = (filled + weights[i + 1] * 0.5001) * (max_bins + 1 - n_edges) >= remaining
+        if (full or max(weights[i], weights[i + 1]) > share or len(weights) <= max_bins) and n_edges < max_bins:
+            upper[n_edges] = midpoint(values[i], values[i + 1], False)
+            n_edges, filled, remaining = n_edges + 1, 0.0, remaining - filled
+    return n_edges + 1
 
 
 @inline
@@ -98,9 +138,14 @@ def _bin_weight(weights: Floats, max_bins: int) -> float:
     return share
 
 
-def bin_columns(X: Matrix, edges: Edges, n_threads: int) -> Bytes2:
+def bin_columns(X: AnyMatrix, edges: Edges, n_threads: int) -> Bytes2:
     """[columns, rows]"""
     by_column = np.empty(X.shape[::-1], np.uint8)
+    if not isinstance(X, np.ndarray):
+        cells = X.tocoo()
+        by_column[:] = _bins_of(np.zeros(len(by_column)), np.arange(len(by_column)), edges)[:, None]
+        by_column[cells.col, cells.row] = _bins_of(cells.data, cells.col, edges)
+        return by_column
     step = max(_BLOCK_ROWS, min(-(-len(X) // n_threads), (1 << 22) // X.shape[1]))
 
     def run(first: int, _: int) -> None:
@@ -108,6 +153,14 @@ def bin_columns(X: Matrix, edges: Edges, n_threads: int) -> Bytes2:
 
     parallel_map(run, range(0, len(X), step), n_threads if X.size > _BLOCK_CELLS else 1)
     return by_column
+
+
+def _bins_of(values: Floats, columns: Ints, edges: Edges) -> Bytes:
+    """Of scattered cells, by the same search as `_search`."""
+    bins = np.zeros(len(values), np.uint8)
+    for power in range(7, -1, -1):
+        bins += (values > edges.upper[columns, bins + ((1 << power) - 1)]).view(np.uint8) << power
+    return bins
 
 
 @kernel

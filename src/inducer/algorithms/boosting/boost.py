@@ -10,8 +10,9 @@ from inducer._threads import checkpoint, parallel_map
 from inducer.algorithms import crew
 from inducer.algorithms.boosting import losses
 from inducer.algorithms.boosting.layout import Layout
-from inducer.algorithms.boosting.rounds import grow_trees, new_shelf
-from inducer.algorithms.boosting.workspace import Problem, Settings, new_workspace
+from inducer.algorithms.boosting.rounds import grow_trees
+from inducer.algorithms.boosting.workspace import Problem, Settings, Workspace, new_workspace
+from inducer.algorithms.tree.builder import Builder, Shelf, new_shelf
 from inducer.algorithms.tree.nodes import Trees, TreeStore
 
 _SHARED_CELLS = 1 << 13
@@ -56,9 +57,8 @@ def boost(
     """With a validation set, the trees are those up to the round of its least loss."""
     baseline = losses.best_constant(objective.loss, objective.level, targets, weights, objective.n_classes)
     origin, unit, start = _standard_scale(objective, targets, weights, baseline)
-    problem = _problem(
-        layout, objective, targets if objective.n_classes else (targets - origin) / unit, weights, keys, start, unit
-    )
+    scaled = targets if objective.n_classes else (targets - origin) / unit
+    problem = _problem(layout, objective, scaled, weights, keys, start, unit)
     rounds = _Rounds(layout, problem, settings, objective, n_threads)
     watch = validation and _Watch(
         problem, validation._replace(targets=(validation.targets - origin) / unit), rounds.level()
@@ -92,12 +92,19 @@ def _problem(
     layout: Layout, objective: Objective, targets: Floats, weights: Floats, keys: Ints, start: Floats, unit: float
 ) -> Problem:
     width = layout.by_column.shape[1] + 8
-    raw, normalisers = (
-        np.repeat(start[:, None], width, axis=1),
-        np.empty((2, width * (objective.loss == losses.SOFTMAX))),
-    )
+    raw = np.repeat(start[:, None], width, axis=1)
+    normalisers = np.empty((2, width * (objective.loss == losses.SOFTMAX)))
     weighted, raw_unit = bool((weights != 1).any()), unit if objective.loss >= losses.SQUARED else 1.0
     return Problem(objective.loss, targets, weights, weighted, float(weights.sum()), keys, raw, normalisers, raw_unit)
+
+
+class _Team(NamedTuple):
+    """What the threads that grow one tree together work with."""
+
+    work: Workspace
+    builder: Builder
+    shelf: Shelf
+    watched: Floats2
 
 
 class _Rounds:
@@ -115,16 +122,17 @@ class _Rounds:
         one_by_one = n_teams > 1 or problem.loss == losses.HUBER
         self.per_call = 1 if one_by_one else min(max(_CELLS_PER_CALL // cells, 1), _MOST_ROUNDS_PER_CALL)
         n_trees = 1 if n_teams > 1 else self.per_call * n_outputs
-        self._teams = [
-            (*new_workspace(*self._task, self._team_size), new_shelf(n_trees, settings.max_leaves, n_watched))
-            for _ in range(n_teams)
-        ]
+        self._teams = [self._new_team(n_trees, n_watched) for _ in range(n_teams)]
         self.store = TreeStore(1)
+
+    def _new_team(self, n_trees: int, n_watched: int) -> _Team:
+        work, builder = new_workspace(*self._task, self._team_size)
+        return _Team(work, builder, new_shelf(builder, n_trees), np.empty((n_trees, n_watched)))
 
     def helpers(self) -> AbstractContextManager[None]:
         team = self._teams[0]
         return crew.helpers(
-            team[0].board, lambda worker: grow_trees(*self._task, *team, worker, 0, 0, 0.0, 0), self._team_size
+            team.work.board, lambda worker: grow_trees(*self._task, *team, worker, 0, 0, 0.0, 0), self._team_size
         )
 
     def level(self) -> float:
@@ -136,14 +144,14 @@ class _Rounds:
 
     def add(self, done: int, n_rounds: int, seed: int) -> Floats2:
         """Returns [outputs, rounds, validation rows]: their raw scores after each round."""
-        n_outputs, shelf = len(self._problem.raw), self._teams[0][2]
+        n_outputs, team = len(self._problem.raw), self._teams[0]
         if len(self._teams) > 1:
             self._add_side_by_side(done * n_outputs, seed)
-            return self._problem.raw[:, None, len(self._problem.targets) :][:, :, : shelf.watched.shape[1]]
+            return self._problem.raw[:, None, len(self._problem.targets) :][:, :, : team.watched.shape[1]]
         count = n_rounds * n_outputs
-        grow_trees(*self._task, *self._teams[0], 0, done * n_outputs, count, self.level(), seed)
-        self.store.append(shelf.view(count))
-        return shelf.watched[:count].reshape(n_rounds, n_outputs, shelf.watched.shape[1]).swapaxes(0, 1)
+        grow_trees(*self._task, *team, 0, done * n_outputs, count, self.level(), seed)
+        self.store.append(team.shelf.view(count))
+        return team.watched[:count].reshape(n_rounds, n_outputs, team.watched.shape[1]).swapaxes(0, 1)
 
     def _add_side_by_side(self, first: int, seed: int) -> None:
         problem = self._problem
@@ -155,7 +163,7 @@ class _Rounds:
 
         def grow_one(number: int, team: int) -> Trees:
             grow_trees(*self._task, *self._teams[team], 0, number, 1, 0.0, seed)
-            return self._teams[team][2].view(1).copy()
+            return self._teams[team].shelf.view(1).copy()
 
         for tree in parallel_map(grow_one, range(first, first + len(problem.raw)), len(self._teams)):
             self.store.append(tree)

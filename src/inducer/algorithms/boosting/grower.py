@@ -138,15 +138,17 @@ def _search(
         state["n_free"] -= 1
         span["slot"] = work.free_slots[state["n_free"]]
     state["node"], state["sibling"] = node, sibling
-    state["summed"] = node == 0 or count > _SUMMED_ROWS or len(layout.sparse_starts) > 0
-    if state["summed"]:
+    # Sharing out the rows means that threads merge their sums, which is dear if there are few rows for each bin.
+    worth_merging = (node == 0 or len(layout.sparse_starts) > 0) and 8 * count > layout.sums_start[-1]
+    state["summed"] = count > _SUMMED_ROWS or worth_merging
+    if state["summed"] or node == 0:  # otherwise the root needs only its totals
         run(layout, problem, settings, work, tasks.SUM, n_threads if count > 256 else 1, count > 256)
     if node == 0:
         span["g"] = span["h"] = span["c"] = 0
         for totals in work.totals:
             span["g"], span["h"], span["c"] = span["g"] + totals[0], span["h"] + totals[1], span["c"] + totals[2]
         set_leaf(builder, 0, 0, span["c"] / state["c_scale"])
-    cells = count * len(layout.order) + 2 * layout.histogram_start[len(layout.order)]
+    cells = count * len(layout.order) + 2 * layout.histogram_start[-1]
     n_tasks = min(n_threads, len(layout.order)) if cells > _SHARED_CELLS else 1
     run(layout, problem, settings, work, tasks.SEARCH, n_tasks, n_tasks > 1)
     for side in range(2 if sibling >= 0 else 1):
@@ -200,10 +202,8 @@ def _write_test(layout: Layout, work: Workspace, builder: Builder, node: int, ch
         for at in range(layout.n_bins[column]):
             goes_right[at] = at > last
     goes_right[0] = split["missing_right"]
-    test["child"], test["test"] = (
-        child,
-        nodes.pack_test(column, kind, split["missing_right"] > 0, split["saw_missing"] > 0),
-    )
+    test["child"] = child
+    test["test"] = nodes.pack_test(column, kind, split["missing_right"] > 0, split["saw_missing"] > 0)
 
 
 @subroutine

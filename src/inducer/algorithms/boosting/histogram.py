@@ -16,10 +16,12 @@ _PLACES = np.arange(VECTOR, dtype=np.int32)
 
 @subroutine
 def sum_rows(
-    layout: Layout, problem: Problem, work: Workspace, worker: int, rows: Uint32s, first: int, last: int, sparse: bool
+    layout: Layout, problem: Problem, work: Workspace, worker: int, rows: Uint32s, first: int, last: int
 ) -> None:
-    """Add rows to the worker's sums for dense columns first to last - 1, and perhaps for all the sparse ones."""
-    sums, block = work.sums[worker], work.blocks[worker]
+    """Add rows to the worker's totals, and to its sums for the columns from `first` to `last` - 1 in the order."""
+    sums, block, n_dense = work.sums[worker], work.blocks[worker], layout.by_row.shape[1]
+    sparse_start, sparse_end = _sums_start(layout, max(first, n_dense)), _sums_start(layout, last)
+    first, last = min(first, n_dense), min(last, n_dense)
     passes = (last - first + _COLUMNS_AT_ONCE - 1) // _COLUMNS_AT_ONCE
     for start in range(0, len(rows), BLOCK_ROWS):
         some = rows[start : start + BLOCK_ROWS]
@@ -30,13 +32,16 @@ def sum_rows(
         for done in range(passes):
             low, high = first + (last - first) * done // passes, first + (last - first) * (done + 1) // passes
             # Meanwhile each pass fetches one thing that the next block needs: its derivatives or a line of its bins.
-            wanted, offset = (
-                layout.by_row if done else work.pair_bytes,
-                min(first + 32 * (done - 1), last - 1) if done else 0,
-            )
+            wanted = layout.by_row if done else work.pair_bytes
+            offset = min(first + 32 * (done - 1), last - 1) if done else 0
             _add_dense(layout, some, block, low, high - low, sums[4 * DENSE_STRIDE * low :], coming, wanted, offset)
-        if sparse:
-            _add_sparse(layout, some, block, sums)
+        if sparse_start < sparse_end:
+            _add_sparse(layout, some, block, sums, sparse_start, sparse_end)
+
+
+@inline
+def _sums_start(layout: Layout, position: int) -> int:
+    return layout.sums_start[layout.order[position] if position < len(layout.order) else -1]
 
 
 @inline
@@ -90,13 +95,17 @@ def _add_dense(
 
 
 @inline
-def _add_sparse(layout: Layout, rows: Uint32s, block: Int32s, sums: Int32s) -> None:
+def _add_sparse(layout: Layout, rows: Uint32s, block: Int32s, sums: Int32s, low: int, high: int) -> None:
+    """For the bins from `low` to `high` - 1. A row's cells are in rising order."""
     starts, cells = layout.sparse_starts, layout.sparse_cells
     for i in range(len(rows)):
         prefetch(cells, starts[rows[unsigned(min(i + 4, len(rows) - 1))]])
-        amounts = load(block, 4 * i, 4)
-        for at in range(starts[rows[i]], starts[rows[i] + 1]):
+        amounts, at, end = load(block, 4 * i, 4), starts[rows[i]], starts[rows[i] + 1]
+        while at < end and cells[unsigned(at)] < low:
+            at += 1
+        while at < end and cells[unsigned(at)] < high:
             _add(sums, cells[unsigned(at)], amounts)
+            at += 1
 
 
 @subroutine
@@ -125,10 +134,8 @@ def cumulate(
     g, h, c = span["g"] - lane(running, 0), span["h"] - lane(running, 1), span["c"] - lane(running, 2)
     places = load(_PLACES, 0, 8) - layout.common[column]
     for first_bin in range(0, n_bins, VECTOR):
-        bins, late = (
-            load(running_totals, 4 * first_bin, 32),
-            where(places >= -first_bin, splat(np.int32(-1), 8), splat(np.int32(0), 8)),
-        )
+        bins = load(running_totals, 4 * first_bin, 32)
+        late = where(places >= -first_bin, splat(np.int32(-1), 8), splat(np.int32(0), 8))
         store(histogram, 3 * first_bin, every(bins, 0, 4) + (late & g))
         store(histogram, 3 * first_bin + VECTOR, every(bins, 1, 4) + (late & h))
         store(histogram, 3 * first_bin + 2 * VECTOR, every(bins, 2, 4) + (late & c))

@@ -1,7 +1,7 @@
 """The binned table, arranged for building histograms.
 
 Ordinary columns are stored row by row. Columns that mostly hold one bin store only their other cells, and get the
-common bin's sums by subtraction.
+common bin's sums by subtraction. If those cells are too few for a leaf, the column is left out.
 """
 
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class Layout(NamedTuple):
     by_row: Bytes2  # [rows, dense columns]
     sparse_starts: Ints  # by row, into sparse_cells; empty if every column is dense
     sparse_cells: Uint32s  # the place, among a thread's sums, of each uncommon cell's bin
-    order: Ints  # the dense columns, then the sparse ones
+    order: Ints  # the dense columns, then the sparse ones; not those left out
     common: Ints  # by column, like the rest: its most common bin
     sums_start: Ints  # where its bins begin among a thread's sums; one more entry holds their total number
     histogram_start: Ints  # the same for a histogram
@@ -34,13 +34,17 @@ class Layout(NamedTuple):
     n_levels: Ints
 
 
-def arrange(by_column: Bytes2, edges: Edges, n_threads: int) -> Layout:
+def arrange(by_column: Bytes2, edges: Edges, fewest_rows: float, n_threads: int) -> Layout:
+    """A leaf holds at least `fewest_rows`."""
     n_columns, n_rows = by_column.shape
     sample = np.sort(by_column[:, :: max(1, n_rows // _SAMPLE_ROWS)], axis=1, kind="stable")
     common = sample[:, sample.shape[1] // 2].astype(np.int64)  # a bin with most of the rows holds the median
     sparse = (sample == common[:, None]).mean(axis=1) >= _COMMON_SHARE
     sparse &= sparse.sum() >= _FEWEST_SPARSE
     order, n_dense = np.argsort(sparse, kind="stable"), n_columns - int(sparse.sum())
+    idle = [np.count_nonzero(by_column[column] != int(common[column])) < fewest_rows for column in order[n_dense:]]
+    if n_dense or not all(idle):
+        order = np.delete(order, n_dense + np.flatnonzero(idle))
     padded = -(-edges.n_bins // VECTOR) * VECTOR
     by_row = np.empty((n_rows, n_dense), np.uint8)
     starts, cells = np.zeros((n_rows + 2) * sparse.any(), np.int64), np.empty(0, np.uint32)
@@ -58,7 +62,7 @@ def arrange(by_column: Bytes2, edges: Edges, n_threads: int) -> Layout:
 
 
 def _starts(sizes: Ints, order: Ints) -> Ints:
-    starts = np.empty(len(sizes) + 1, np.int64)
+    starts = np.zeros(len(sizes) + 1, np.int64)
     starts[np.append(order, len(sizes))] = np.append(0, np.cumsum(sizes[order]))
     return starts
 

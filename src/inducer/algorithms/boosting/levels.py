@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Floats, Floats2, Ints, Matrix
+from inducer._jit import ConstFloats, ConstInts, Floats, Floats2, Ints, Matrix, kernel, unsigned
 from inducer._records import record
+from inducer._simd import where
 from inducer.algorithms.tree.nodes import MASK_LEVELS
+from inducer.algorithms.tree.sparse import AnyMatrix
 from inducer.algorithms.tree.verify import is_array
 
 N_FOLDS = 8
@@ -28,20 +30,20 @@ class LevelTables(NamedTuple):
     starts: Ints
     values: Floats  # from each start: for missing, for each level, and for an unseen level
 
-    def widen(self, X: Matrix) -> Floats2:
+    def widen(self, X: AnyMatrix) -> AnyMatrix:
         if not len(self.sources):
             return X
-        wide = np.empty((len(X), max(X.shape[1], self.columns.max() + 1)), order="F")
-        wide[:, : X.shape[1]] = X
-        wide[:, self.columns] = self.look_up(X)
-        return wide
+        wide = np.empty((max(X.shape[1], max(self.columns.tolist()) + 1), len(X)))
+        wide[: X.shape[1]] = X.T
+        _look_up(X, self.sources, self.starts, self.values, self.columns, wide)
+        return wide.T
 
-    def look_up(self, X: Matrix) -> Floats2:
+    def look_up(self, X: AnyMatrix) -> Floats2:
         """The looked-up columns alone."""
-        found = np.empty((len(X), len(self.sources)), order="F")
-        for column, source, start in zip(found.T, self.sources, self.starts, strict=True):
-            self.values[start:].take(_slots(X[:, source]), out=column)
-        return found
+        found = np.empty((len(self.sources), X.shape[0]))
+        if len(found):
+            _look_up(X, self.sources, self.starts, self.values, np.arange(len(found), dtype=np.int64), found)
+        return found.T
 
     def widen_levels(self, n_levels: Ints) -> Ints:
         return np.append(np.minimum(n_levels, MASK_LEVELS), np.zeros((self.columns != self.sources).sum(), np.int64))
@@ -62,8 +64,19 @@ class LevelTables(NamedTuple):
         return not ((pooled < 0) | (pooled >= MASK_LEVELS)).any() and np.array_equal(self.columns[added], in_order)
 
 
+@kernel
+def _look_up(
+    X: Matrix, sources: ConstInts, starts: ConstInts, values: ConstFloats, places: ConstInts, found: Floats2
+) -> None:
+    """Fill found[places, rows]."""
+    for table in range(len(sources)):
+        own, levels, column = values[starts[table] :], X[:, sources[table]], found[places[table]]
+        for row in range(len(X)):
+            column[row] = own[unsigned(int(where(levels[row] >= 0, levels[row] + 1, 0.0)))]
+
+
 def learn_tables(
-    X: Matrix, n_levels: Ints, targets: Floats, weights: Floats, n_classes: int, folds: Ints, most_levels: int
+    X: AnyMatrix, n_levels: Ints, targets: Floats, weights: Floats, n_classes: int, folds: Ints, most_levels: int
 ) -> tuple[LevelTables, Floats2]:
     """The tables for columns with over `most_levels`, and their columns for the training rows, out of fold."""
     sources: list[int] = []

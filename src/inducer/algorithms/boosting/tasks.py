@@ -53,16 +53,7 @@ def _do(layout: Layout, problem: Problem, settings: Settings, work: Workspace, w
         for chunk in range(first, last):
             _differentiate(problem, work, chunk)
     elif job == SUM:
-        sum_rows(
-            layout,
-            problem,
-            work,
-            worker,
-            work.rows[start:end],
-            0,
-            layout.by_row.shape[1],
-            len(layout.sparse_starts) > 0,
-        )
+        sum_rows(layout, problem, work, worker, work.rows[start:end], 0, len(layout.order) if state["summed"] else 0)
     elif job == SEARCH:
         _search(layout, problem, settings, work, worker, task)
     elif job == PARTITION:
@@ -127,7 +118,7 @@ def _search(layout: Layout, problem: Problem, settings: Settings, work: Workspac
     node, sibling, span = state["node"], state["sibling"], work.spans[state["node"]]
     first, last = share(0, len(layout.order), task, state["n_tasks"])
     if not state["summed"]:
-        sum_rows(layout, problem, work, worker, work.rows[span["start"] : span["end"]], first, last, False)
+        sum_rows(layout, problem, work, worker, work.rows[span["start"] : span["end"]], first, last)
     for side in range(2):
         work.found[4 * task + side]["column"], work.found[4 * task + side]["merit"] = -1, -1e300
     for column in layout.order[first:last]:
@@ -164,7 +155,7 @@ def _search_column(
         return
     if settings.column_share < 1:
         seed = draw(work.state[0]["seed"], node)
-        if draw_fraction(seed, column) >= settings.column_share and draw_below(seed, -1, len(layout.order)) != column:
+        if draw_fraction(seed, column) >= settings.column_share and draw_below(seed, -1, len(layout.n_bins)) != column:
             return
     scan = scan_of(settings, work, node)
     if layout.n_levels[column]:

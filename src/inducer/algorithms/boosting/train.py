@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Bytes2, Floats, Ints, Matrix
+from inducer._jit import Bytes2, Floats, Ints
 from inducer.algorithms.boosting.bins import Edges, bin_columns, find_edges
 from inducer.algorithms.boosting.boost import Boosted, Objective, Validation, boost
 from inducer.algorithms.boosting.layout import arrange
@@ -13,13 +13,14 @@ from inducer.algorithms.boosting.losses import POISSON
 from inducer.algorithms.boosting.twins import twin_groups
 from inducer.algorithms.boosting.workspace import Settings
 from inducer.algorithms.ensemble.sampling import draw_validation
+from inducer.algorithms.tree.sparse import AnyMatrix
 
 _FEWEST_VALIDATED = 40
 _ROUNDS_WITHOUT_VALIDATION = 3.0  # over the learning rate
 
 
 class Rows(NamedTuple):
-    X: Matrix
+    X: AnyMatrix
     targets: Floats
     weights: Floats
 
@@ -31,6 +32,7 @@ class Plan(NamedTuple):
     settings: Settings
     n_rounds: int
     max_bins: int
+    min_bin_share: float  # see find_edges
     most_levels: int  # a category with more gets level tables
     validation_share: float  # 0 for no validation part
     refit: bool  # once validation has found the number of rounds, learn from all rows
@@ -90,11 +92,10 @@ def _fit(
         bins = np.concatenate([bins, bin_columns(tables.widen(held.X), edges, n_threads)], axis=1)
         validation = Validation(held.targets, held.weights, plan.patience, plan.keeps_all, plan.tolerance)
     directions = np.pad(plan.settings.directions, (0, len(bins) - len(n_levels)))
-    settings, layout = plan.settings._replace(directions=directions), arrange(bins, edges, n_threads)
-    rounds = plan.n_rounds
-    return tables, boost(
-        layout, objective, rows.targets, rows.weights, groups, settings, rounds, seed, n_threads, validation
-    )
+    settings = plan.settings._replace(directions=directions)
+    layout = arrange(bins, edges, 0.9 * settings.min_leaf / rows.weights.max(), n_threads)
+    task = layout, objective, rows.targets, rows.weights, groups, settings
+    return tables, boost(*task, plan.n_rounds, seed, n_threads, validation)
 
 
 def _bin_training_rows(
@@ -102,8 +103,8 @@ def _bin_training_rows(
 ) -> tuple[LevelTables, Edges, Bytes2]:
     """The looked-up columns are binned apart and then put in their places, which spares a copy of the table."""
 
-    def binned(X: Matrix, n_levels: Ints) -> tuple[Edges, Bytes2]:
-        edges = find_edges(X, n_levels, rows.weights, plan.max_bins, n_threads)
+    def binned(X: AnyMatrix, n_levels: Ints) -> tuple[Edges, Bytes2]:
+        edges = find_edges(X, n_levels, rows.weights, plan.max_bins, n_threads, plan.min_bin_share)
         return edges, bin_columns(X, edges, n_threads)
 
     folds = np.random.default_rng(seed).integers(N_FOLDS, size=groups.max(initial=0) + 1, dtype=np.uint8)[groups]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Bytes2, Floats, Ints, Matrix
+from inducer._jit import Bytes2, Floats, Ints
 from inducer._threads import parallel_map
 from inducer.algorithms.ensemble.sampling import Bootstrap
 from inducer.algorithms.tree.builder import new_builder
@@ -22,7 +22,6 @@ class Forest(NamedTuple):
 
 
 def grow_forest(
-    X: Matrix,
     columns: Columns,
     targets: Floats,
     weights: Floats,
@@ -33,7 +32,7 @@ def grow_forest(
     *,
     keep_bags: bool = False,
 ) -> Forest:
-    n_rows, n_outputs, n_threads = len(X), max(1, rules.n_classes), min(n_threads, len(seeds))
+    n_rows, n_outputs, n_threads = len(targets), max(1, rules.n_classes), min(n_threads, len(seeds))
     samples = [new_sample(targets) for _ in range(n_threads)]
     scratches = [new_scratch(columns, n_rows, rules) for _ in range(n_threads)]
     builders = [new_builder(n_outputs) for _ in range(n_threads)]
@@ -46,7 +45,7 @@ def grow_forest(
         if keep_bags:
             in_bag[index] = np.packbits(bag > 0, bitorder="little")
         builders[worker].start(0, take_weighted_rows(samples[worker], bag))
-        builders[worker] = grow(X, columns, samples[worker], rules, scratches[worker], builders[worker], seed + 1)
+        builders[worker] = grow(columns, samples[worker], rules, scratches[worker], builders[worker], seed + 1)
         tree = builders[worker].view(rules.n_classes)
         with lock:  # trees enter the store in order, whichever thread finishes first
             early[index] = tree if index == len(store) else tree.copy()
@@ -57,5 +56,5 @@ def grow_forest(
     trees = store.finish()
     if not rules.random_cuts:
         shares = np.array_split(trees.nodes, n_threads)
-        parallel_map(lambda nodes, _: settle_thresholds(nodes, X, not rules.sampled), shares, n_threads)
+        parallel_map(lambda nodes, _: settle_thresholds(nodes, columns, not rules.sampled), shares, n_threads)
     return Forest(trees, in_bag)

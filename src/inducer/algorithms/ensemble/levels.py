@@ -1,6 +1,6 @@
 """Growing a tree by one level, with the engine's own splitting, from what the presorted search found."""
 
-from inducer._jit import Matrix, inline, unsigned
+from inducer._jit import inline, unsigned
 from inducer._simd import load, store
 from inducer.algorithms.casts import truth
 from inducer.algorithms.ensemble.presorted import (
@@ -25,7 +25,6 @@ from inducer.algorithms.tree.workspace import (
 
 @inline
 def advance(
-    X: Matrix,
     columns: Columns,
     lists: Lists,
     sample: Sample,
@@ -45,7 +44,7 @@ def advance(
         node = Summary(own["start"], own["end"], own["weight"], own["impurity"], own["mean"], 0, own["scale"], 0.0)
         split = _best_split(columns, lists, frontier, slot, scratch)
         if split.column >= 0:
-            split_node(X, columns, sample, node, masking, scratch, builder, own["node"], split, 0)
+            split_node(columns, sample, node, masking, scratch, builder, own["node"], split, 0)
             push_children(builder, own["node"], node, scratch, 2, own["depth"] + 1, False)
         else:
             _close(sample, node, own["node"], frontier)

@@ -6,11 +6,12 @@ members, for many rows at once in vector registers.
 
 import numpy as np
 
-from inducer._jit import Floats, Floats2, Int32s, Int32s2, Ints, Matrix, kernel, unsigned
+from inducer._jit import Floats, Floats2, Int32s, Int32s2, Ints, kernel, unsigned
 from inducer._simd import load, splat, store, where
 from inducer._threads import parallel_map
 from inducer.algorithms.tree.nodes import Trees, is_listed
 from inducer.algorithms.tree.predict import leaves
+from inducer.algorithms.tree.sparse import AnyMatrix
 
 _LANES = 32
 _BLOCK_CELLS = 1 << 16
@@ -40,31 +41,31 @@ class TreeMedian:
         self._answers = np.unique(trees.values[answering, 0])
         self._ranks = np.searchsorted(self._answers, trees.values[:, 0]).astype(np.int32)
 
-    def predict(self, X: Matrix, n_threads: int) -> Floats:
-        ranks, n_trees = np.empty(len(X) + _LANES, np.int32), self._trees.n_trees
+    def predict(self, X: AnyMatrix, n_threads: int) -> Floats:
+        ranks, n_trees = np.empty(X.shape[0] + _LANES, np.int32), self._trees.n_trees
         size, n_bits = max(_BLOCK_CELLS // n_trees // _LANES, 8) * _LANES, (len(self._answers) - 1).bit_length()
 
         def run(first: int, _: int) -> None:
-            ends, room = leaves(self._trees, X[first : first + size], 1), np.zeros(n_trees * _LANES, np.int32)
+            ends, room = leaves(self._trees, X[first : first + size], 1).T, np.zeros(n_trees * _LANES, np.int32)
             _median_ranks(ends, self._firsts, self._ranks, self._votes, n_bits, room, ranks[first:])
 
-        parallel_map(run, range(0, len(X), size), n_threads)
-        return self._answers[ranks[: len(X)]]
+        parallel_map(run, range(0, X.shape[0], size), n_threads)
+        return self._answers[ranks[: X.shape[0]]]
 
 
 @kernel
 def _median_ranks(
     ends: Int32s2, firsts: Ints, ranks: Int32s, votes: Int32s, n_bits: int, room: Int32s, medians: Int32s
 ) -> None:
-    """From each row's node in each tree, ends[rows, trees], to the rank of its median. Writes whole vectors."""
+    """From each row's node in each tree, ends[trees, rows], to the rank of its median. Writes whole vectors."""
     n_trees, total = len(votes), 0
     for vote in votes:
         total += vote
-    for first in range(0, len(ends), _LANES):
-        for lane in range(min(_LANES, len(ends) - first)):
-            own = ends[unsigned(first + lane)]
-            for tree in range(n_trees):
-                room[unsigned(tree * _LANES + lane)] = ranks[unsigned(firsts[tree] + own[tree])]
+    for first in range(0, ends.shape[1], _LANES):
+        for tree in range(n_trees):
+            own, own_ranks, lanes = ends[tree, first : first + _LANES], ranks[firsts[tree] :], room[tree * _LANES :]
+            for lane in range(len(own)):
+                lanes[lane] = own_ranks[unsigned(own[lane])]
         median = splat(np.int32(0), _LANES)
         for bit in range(n_bits - 1, -1, -1):
             trial, below = median + (1 << bit), splat(np.int32(0), _LANES)

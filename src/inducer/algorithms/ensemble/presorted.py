@@ -1,8 +1,9 @@
 """Searching all the nodes of one level of a tree at once, in lists of each column's rows that are made only once.
 
 Boosting grows hundreds of shallow trees on the same rows, and the engine would sort each node's rows for each. Here a
-column with many values is listed in order. One with few is summed into bins, and its list leaves out the commonest
-value, whose bin is what the others leave of the node. The engine's own scans then score the cuts.
+column with many values is listed in order. One with few is summed into bins: straight from its codes, or if most rows
+have one value from a list of the others. That value's bin is what they leave of the node. The engine's own scans then
+score the cuts.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -30,13 +31,14 @@ from inducer._simd import load, store
 from inducer._threads import parallel_map
 from inducer.algorithms.casts import signed
 from inducer.algorithms.tree.categories import split_in_two
-from inducer.algorithms.tree.columns import Columns, gather_codes
-from inducer.algorithms.tree.scoring import Cut, bin_weight, scan_bins, scan_rows
+from inducer.algorithms.tree.columns import Columns, code_at, place_of
+from inducer.algorithms.tree.scoring import Cut, bin_weight, cut_bins, cut_rows
 from inducer.algorithms.tree.sorting import INDEX, KEY_SHIFT
 from inducer.algorithms.tree.summary import TIE, Summary
 from inducer.algorithms.tree.workspace import Rules, Sample, Scratch
 
-SORTED = -1
+SORTED, UNLISTED = -1, -2
+_CELLS_PER_TASK = 1 << 17
 GAIN, CUT, MISSING_RIGHT, LEFT = range(4)
 OPEN = np.dtype(
     [(name, "i8") for name in ("node", "start", "end", "depth")]
@@ -44,7 +46,6 @@ OPEN = np.dtype(
 )
 
 OpenNodes = Annotated[NDArray[Any], array(OPEN)]
-Uint64s2 = Annotated[NDArray[np.uint64], array(np.uint64, 2)]
 Floats3 = Annotated[NDArray[np.float64], array(np.float64, 3)]
 
 
@@ -52,9 +53,9 @@ Floats3 = Annotated[NDArray[np.float64], array(np.float64, 3)]
 class Lists(NamedTuple):
     """By column."""
 
-    entries: Uint64s2  # code << 32 | row
-    lengths: Ints
-    commonest: Ints  # the code that is left out, or SORTED
+    entries: Uint64s  # code << 32 | row, column after column
+    starts: Ints  # and one more
+    commonest: Ints  # the code that is left out, or SORTED or UNLISTED
     first_branch: Ints  # where a category's codes start in `Frontier.branches`
     shares: Ints2  # [threads, columns]: whether a thread searches it
 
@@ -77,45 +78,73 @@ class Frontier(NamedTuple):
 
 def list_rows(columns: Columns, n_rows: int, binned: NDArray[np.bool_], n_threads: int) -> Lists:
     n_columns, widths = len(binned), np.where(columns.n_levels > 0, columns.n_codes, 0)
-    entries, every_row = np.empty((n_columns, n_rows), np.uint64), np.arange(n_rows, dtype=np.uint32)
-    by_column = np.empty(n_columns, np.int64), np.where(binned, 0, SORTED), np.cumsum(widths) - widths
-    lists = Lists(entries, *by_column, np.zeros((n_threads, n_columns), np.int64))
+    by_column = np.zeros(n_columns + 1, np.int64), np.where(binned, UNLISTED, SORTED), np.cumsum(widths) - widths
+    lists = Lists(np.empty(0, np.uint64), *by_column, np.zeros((n_threads, n_columns), np.int64))
+    counts, step = np.empty((n_threads, columns.n_codes.max()), np.uint32), max(1, _CELLS_PER_TASK // n_rows)
 
-    def list_share(first: int, _: int) -> None:
-        keys, counts = np.empty(n_rows + 8, np.uint32), np.empty(columns.n_codes.max(), np.uint32)
-        for column in range(first, n_columns, n_threads):
-            _list_column(columns, column, every_row, keys, counts[: columns.n_codes[column]], lists)
+    def list_all() -> None:
+        def list_some(first: int, worker: int) -> None:
+            _list_columns(columns, first, min(first + step, n_columns), n_rows, counts[worker], lists)
 
-    parallel_map(list_share, range(n_threads), n_threads)
-    costs, loads = np.where(binned, lists.lengths + 4 * columns.n_codes, 3 * n_rows), [0] * n_threads
-    for column in np.argsort(-costs).tolist():
-        idlest = loads.index(min(loads))
-        lists.shares[idlest, column], loads[idlest] = 1, loads[idlest] + int(costs[column])
+        parallel_map(list_some, range(0, n_columns, step), n_threads)
+
+    list_all()  # without room, to find out how much is needed
+    lengths = lists.starts[1:].copy()
+    lists = lists._replace(entries=np.empty(max(lengths.sum(), 1), np.uint64), starts=lists.starts.cumsum())
+    list_all()
+    summed = np.where(lists.commonest == UNLISTED, n_rows, lengths)
+    _share_out(np.where(binned, summed + 4 * columns.n_codes, 3 * n_rows), lists.shares)
     return lists
 
 
+def _share_out(costs: Ints, shares: Ints2) -> None:
+    loads = [0] * len(shares)
+    for column in np.argsort(-costs).tolist():
+        idlest = loads.index(min(loads))
+        shares[idlest, column], loads[idlest] = 1, loads[idlest] + int(costs[column])
+
+
 @kernel
-def _list_column(columns: Columns, column: int, rows: Uint32s, keys: Uint32s, counts: Uint32s, lists: Lists) -> None:
-    gather_codes(columns, column, rows, keys)
+def _list_columns(columns: Columns, first: int, last: int, n_rows: int, counts: Uint32s, lists: Lists) -> None:
+    """If the lists have no room yet, only choose each one's form, and put its length in starts[column + 1]."""
+    for column in range(first, last):
+        own, form = counts[: columns.n_codes[column]], lists.commonest[column]
+        if len(lists.entries):
+            if form != UNLISTED:
+                _fill_list(columns, column, n_rows, form, own, lists.entries[lists.starts[column] :])
+        elif form == SORTED:
+            lists.starts[column + 1] = n_rows
+        else:
+            _count_codes(columns, column, n_rows, own)
+            for code in range(len(own)):
+                if 2 * own[code] > n_rows:
+                    lists.commonest[column], lists.starts[column + 1] = code, n_rows - own[code]
+
+
+@inline
+def _count_codes(columns: Columns, column: int, n_rows: int, counts: Uint32s) -> None:
+    place = place_of(columns, column)
     for code in range(len(counts)):
         counts[code] = 0
-    for row in rows:
-        counts[keys[row]] += 1
-    entries, length, commonest = lists.entries[column], 0, 0
-    if lists.commonest[column] == SORTED:
-        for code in range(len(counts)):
-            counts[code], length = length, length + counts[code]
-        for row in rows:
-            entries[counts[keys[row]]] = np.uint64(keys[row]) << KEY_SHIFT | np.uint64(row)
-            counts[keys[row]] += 1
-    else:
-        for code in range(len(counts)):
-            commonest = code if counts[code] > counts[commonest] else commonest
-        for row in rows:
-            entries[unsigned(length)] = np.uint64(keys[row]) << KEY_SHIFT | np.uint64(row)
-            length += keys[row] != commonest
-        lists.commonest[column] = commonest
-    lists.lengths[column] = length
+    for row in range(n_rows):
+        counts[unsigned(code_at(columns, place, row))] += 1
+
+
+@inline
+def _fill_list(columns: Columns, column: int, n_rows: int, commonest: int, places: Uint32s, entries: Uint64s) -> None:
+    length, place = 0, place_of(columns, column)
+    if commonest == SORTED:
+        _count_codes(columns, column, n_rows, places)
+        for code in range(len(places)):
+            places[code], length = length, length + places[code]
+    for row in range(n_rows):
+        code = code_at(columns, place, row)
+        if commonest == SORTED:
+            entries[places[unsigned(code)]] = code << 32 | row
+            places[unsigned(code)] += 1
+        elif code != commonest:
+            entries[unsigned(length)] = code << 32 | row
+            length += 1
 
 
 @inline
@@ -137,9 +166,10 @@ def search_level(
     for column in range(len(share)):
         if not share[column]:
             continue
-        n_codes, entries = columns.n_codes[column], lists.entries[column, : lists.lengths[column]]
+        n_codes, entries = columns.n_codes[column], lists.entries[lists.starts[column] : lists.starts[column + 1]]
         if lists.commonest[column] != SORTED:
-            _sum_into_bins(entries, by_row.pairs, frontier, n_slots, sums[: n_codes * n_slots * frontier.stride])
+            own_sums = sums[: n_codes * n_slots * frontier.stride]
+            _sum_into_bins(columns, column, lists.commonest[column], entries, by_row.pairs, frontier, own_sums)
         elif frontier.nodes[1]["end"] - frontier.nodes[1]["start"] < len(entries):
             _order_by_node(entries, frontier, n_slots, scratch)
             entries = scratch.order
@@ -147,16 +177,17 @@ def search_level(
             node, found = _recall(frontier, slot, scratch), frontier.found[slot, column]
             if lists.commonest[column] == SORTED:
                 order = entries[frontier.nodes[slot]["start"] : frontier.nodes[slot]["end"]]
-                best = _cut_rows(by_row, node, rules, scratch, order, bars[slot], found)
+                best, missing_right = cut_rows(by_row, node, rules.criterion, scratch, order, bars[slot])
             else:
                 _fetch_bins(sums, frontier, slot, n_slots, n_codes, lists.commonest[column], scratch.table)
                 if columns.n_levels[column]:
                     branches = frontier.branches[slot, lists.first_branch[column] :][:n_codes]
-                    best = _cut_levels(by_row, node, rules, scratch, branches, bars[slot])
+                    best, missing_right = _cut_levels(by_row, node, rules, scratch, branches, bars[slot]), False
                 else:
-                    best = _cut_bins(node, rules, scratch, n_codes, bars[slot], found)
+                    any_missing = bin_weight(node, scratch, 0) > 0
+                    best, missing_right = cut_bins(node, rules.criterion, scratch, n_codes, any_missing, bars[slot])
             found[GAIN] = max(best.bar - TIE * node.impurity, 0.0) if best.last >= 0 else -1.0
-            found[LEFT] = best.left
+            found[CUT], found[MISSING_RIGHT], found[LEFT] = best.last, missing_right, best.left
             # A little under the best so far: near ties must come out alike however the columns are shared out.
             bars[slot] = max(bars[slot], found[GAIN] - 1e4 * TIE * node.impurity)
 
@@ -187,25 +218,34 @@ def _order_by_node(entries: Uint64s, frontier: Frontier, n_slots: int, scratch: 
 
 
 @inline
-def _sum_into_bins(entries: Uint64s, pairs: Floats2, frontier: Frontier, n_slots: int, sums: Floats) -> None:
+def _sum_into_bins(
+    columns: Columns, column: int, commonest: int, entries: Uint64s, pairs: Floats2, frontier: Frontier, sums: Floats
+) -> None:
     """Fill sums[codes, slots, stride]."""
-    cells, width = frontier.cells, unsigned(n_slots * frontier.stride)
+    cells, width, n_classes = frontier.cells, frontier.n_slots[0] * frontier.stride, frontier.n_classes
     for at in range(len(sums)):
         sums[at] = 0
-    if frontier.n_classes:
-        for entry in entries:
-            sums[(entry >> KEY_SHIFT) * width + cells[entry & INDEX]] += pairs[entry & INDEX, 0]
+    for entry in entries:
+        _add_row(sums, signed(entry >> KEY_SHIFT) * width + cells[entry & INDEX], pairs, entry & INDEX, n_classes)
+    if commonest == UNLISTED:
+        place = place_of(columns, column)
+        for row in range(len(cells)):
+            _add_row(sums, code_at(columns, place, row) * width + cells[row], pairs, row, n_classes)
+
+
+@inline
+def _add_row(sums: Floats, cell: int, pairs: Floats2, row: int, n_classes: int) -> None:
+    if n_classes:
+        sums[unsigned(cell)] += pairs[unsigned(row), 0]
     else:
-        for entry in entries:
-            cell = (entry >> KEY_SHIFT) * width + cells[entry & INDEX]
-            store(sums, cell, load(sums, cell, 2) + load(pairs, (entry & INDEX) * unsigned(2), 2))
+        store(sums, cell, load(sums, cell, 2) + load(pairs, 2 * row, 2))
 
 
 @inline
 def _fetch_bins(
     sums: Floats, frontier: Frontier, slot: int, n_slots: int, n_codes: int, commonest: int, table: Floats
 ) -> None:
-    """Copy one node's bins to table[codes, stride], and work out the commonest."""
+    """Copy one node's bins to table[codes, stride], and work out any that was left out."""
     stride, totals = frontier.stride, frontier.totals[slot]
     for cell in range(0, stride, 2):
         rest = load(totals, cell, 2)
@@ -213,37 +253,15 @@ def _fetch_bins(
             amounts = load(sums, (code * n_slots + slot) * stride + cell, 2)
             store(table, code * stride + cell, amounts)
             rest = rest - amounts
-        store(table, commonest * stride + cell, rest)
+        if commonest != UNLISTED:
+            store(table, commonest * stride + cell, rest)
+    if commonest == UNLISTED:
+        return
     own = table[commonest * stride :]
     for cell in range(stride - 1, -1, -1):  # what rounding leaves in an empty bin must not pass for rows
         weighed = cell if frontier.n_classes else 0
         if own[weighed] <= TIE * totals[weighed]:
             own[cell] = 0
-
-
-@inline
-def _cut_rows(
-    by_row: Sample, node: Summary, rules: Rules, scratch: Scratch, order: Uint64s, bar: float, found: Floats
-) -> Cut:
-    """The best threshold, with any missing values on the left and then on the right."""
-    n_missing, best = 0, Cut(bar, -1, 0.0, 0)
-    while n_missing < len(order) and order[unsigned(n_missing)] >> KEY_SHIFT == 0:
-        n_missing += 1
-    for side in range(2 if n_missing else 1):
-        cut = scan_rows(by_row, node, rules.criterion, scratch, order[side * n_missing :], best.bar)
-        if cut.last >= 0:
-            best, found[CUT], found[MISSING_RIGHT] = cut, cut.last, side
-    return best
-
-
-@inline
-def _cut_bins(node: Summary, rules: Rules, scratch: Scratch, n_codes: int, bar: float, found: Floats) -> Cut:
-    any_missing, best = bin_weight(node, scratch, 0) > 0, Cut(bar, -1, 0.0, 0)
-    for first in range(0 if any_missing else 1, 2):
-        cut = scan_bins(node, rules.criterion, scratch, scratch.counting[first:n_codes], best.bar)
-        if cut.last >= 0:
-            best, found[CUT], found[MISSING_RIGHT] = cut, cut.last + first, any_missing * first
-    return best
 
 
 @inline

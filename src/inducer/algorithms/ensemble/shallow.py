@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Floats, Floats2, Int32s, Ints, Ints2, Matrix, bundle, inline, kernel, subroutine, unsigned
+from inducer._jit import Floats, Int32s, Ints, bundle, inline, kernel, subroutine, unsigned
 from inducer._threads import checkpoint
 from inducer.algorithms.casts import truth
 from inducer.algorithms.crew import claim, finish, helpers, new_board, post
@@ -14,11 +14,22 @@ from inducer.algorithms.ensemble.adaboost import Distribution, Rounds, favour_mi
 from inducer.algorithms.ensemble.levels import advance
 from inducer.algorithms.ensemble.presorted import OPEN, Frontier, Lists, list_rows, search_level
 from inducer.algorithms.ensemble.votes import find_top_classes
-from inducer.algorithms.tree.builder import ANY_COLUMN, N_NODES, N_ROUTES, Builder, new_builder, push
+from inducer.algorithms.tree.builder import (
+    ANY_COLUMN,
+    N_NODES,
+    N_ROUTES,
+    Builder,
+    Shelf,
+    new_builder,
+    new_shelf,
+    push,
+    put_away,
+)
 from inducer.algorithms.tree.columns import Columns
 from inducer.algorithms.tree.divide import settle_thresholds
-from inducer.algorithms.tree.nodes import HEADER, Nodes, Trees
+from inducer.algorithms.tree.nodes import HEADER, Trees
 from inducer.algorithms.tree.predict import leaves
+from inducer.algorithms.tree.sparse import AnyMatrix
 from inducer.algorithms.tree.workspace import (
     GAIN_RATIO,
     UNLIMITED,
@@ -65,14 +76,8 @@ def _width(rules: Rules) -> int:
 
 @bundle
 class _Log(NamedTuple):
-    """The trees of one call, laid out as in `Trees`, and how each was judged."""
+    """How each tree of one call was judged."""
 
-    nodes: Nodes
-    weights: Floats
-    gains: Floats
-    values: Floats2
-    routes: Int32s
-    starts: Ints2
     errors: Floats
     alphas: Floats
     learning_rate: float
@@ -82,8 +87,10 @@ class _Log(NamedTuple):
 class ShallowGrower:
     """Grows one tree after another on the same rows. A level that a node did not see takes its heavier side."""
 
-    def __init__(self, X: Matrix, columns: Columns, distribution: Distribution, rules: Rules, n_threads: int) -> None:
-        n_rows, self._X, self._rules, self._distribution = len(X), X, rules, distribution
+    def __init__(
+        self, X: AnyMatrix, columns: Columns, distribution: Distribution, rules: Rules, n_threads: int
+    ) -> None:
+        n_rows, self._X, self._rules, self._distribution = X.shape[0], X, rules, distribution
         binned = (columns.n_levels > 0) | (columns.n_codes * _width(rules) <= min(2 * n_rows, _MOST_CELLS))
         self._n_threads = min(n_threads, X.shape[1]) if X.size * rules.max_depth >= _SHARED_CELLS else 1
         sample, by_row = new_sample(distribution.targets), new_sample(distribution.targets)
@@ -92,21 +99,20 @@ class ShallowGrower:
         routes = np.empty((HEADER + 2 * columns.n_levels.max() + 2) * (_n_slots(rules) * 2 - 3), np.int32)
         self._builder = new_builder(max(1, rules.n_classes), 2 << rules.max_depth)._replace(routes=routes)
         lists, n_bins = list_rows(columns, n_rows, binned, self._n_threads), int(columns.n_codes[binned].max(initial=0))
-        self._shared = X, columns, lists, sample, by_row, self._frontier, rules, rules._replace(leaves_only=True)
+        self._shared = columns, lists, sample, by_row, self._frontier, rules, rules._replace(leaves_only=True)
         self._own = [_new_workspace(columns, n_rows, rules, n_bins) for _ in range(self._n_threads)]
-        self._no_log = self._new_log(0, 0.0, 0.0)
+        self._no_rounds = new_shelf(self._builder, 0), _Log(np.empty(0), np.empty(0), 0.0, 0.0)
 
     def at_work(self) -> AbstractContextManager[None]:
         """Inside this block, other threads stand by to search their share of the columns."""
         return helpers(
-            self._board, lambda worker: self._work(self._distribution, self._no_log, worker), self._n_threads
+            self._board, lambda worker: self._work(self._distribution, *self._no_rounds, worker), self._n_threads
         )
 
     def grow(self, weights: Floats) -> tuple[Trees, Int32s]:
         """A tree for these weights, and the leaf of every row, even of weight zero."""
-        self._work(self._distribution._replace(weights=weights), self._no_log, 0)
-        tree = self._builder.view()
-        tree = Trees._make([*map(np.copy, tree[:-1]), 0])
+        self._work(self._distribution._replace(weights=weights), *self._no_rounds, 0)
+        tree = self._builder.view().copy()
         return tree, self._frontier.ends if weights.all() else leaves(tree, self._X, 1)[:, 0]
 
     def boost(self, n_rounds: int, learning_rate: float) -> Iterator[Rounds]:
@@ -115,25 +121,16 @@ class ShallowGrower:
         earlier, last = 0.0, False
         while n_rounds and not last:
             checkpoint()
-            log = self._new_log(min(n_rounds, most), learning_rate, earlier)
-            count, last = self._work(self._distribution, log, 0)
-            n_nodes, _, n_routes = log.starts[count]
-            parts = (
-                *(part[:n_nodes].copy() for part in log[:4]),
-                log.routes[:n_routes].copy(),
-                log.starts[: count + 1],
-            )
+            size = min(n_rounds, most)
+            shelf, log = new_shelf(self._builder, size), _Log(np.empty(size), np.empty(size), learning_rate, earlier)
+            count, last = self._work(self._distribution, shelf, log, 0)
             if count:
-                yield Rounds(Trees._make([*parts, 0]), log.errors[:count].tolist(), log.alphas[:count].tolist())
+                yield Rounds(shelf.view(count).copy(), log.errors[:count].tolist(), log.alphas[:count].tolist())
             n_rounds, earlier = n_rounds - count, earlier + float(log.alphas[:count].sum())
 
-    def _new_log(self, n_rounds: int, learning_rate: float, earlier: float) -> _Log:
-        room = (np.empty((n_rounds * len(part), *part.shape[1:]), part.dtype) for part in self._builder[:5])
-        by_round = np.zeros((n_rounds + 1, 3), np.int64), np.empty(n_rounds), np.empty(n_rounds)
-        return _Log._make([*room, *by_round, learning_rate, earlier])
-
-    def _work(self, distribution: Distribution, log: _Log, worker: int) -> tuple[int, bool]:
-        return _work(*self._shared, *self._own[worker], self._builder, self._board, distribution, log, worker == 0)
+    def _work(self, distribution: Distribution, shelf: Shelf, log: _Log, worker: int) -> tuple[int, bool]:
+        own, leading = self._own[worker], worker == 0
+        return _work(*self._shared, *own, self._builder, self._board, distribution, shelf, log, leading)
 
 
 def _new_workspace(columns: Columns, n_rows: int, rules: Rules, n_bins: int) -> tuple[Scratch, Floats]:
@@ -163,7 +160,6 @@ def _new_frontier(columns: Columns, n_rows: int, rules: Rules) -> Frontier:
 
 @kernel
 def _work(
-    X: Matrix,
     columns: Columns,
     lists: Lists,
     sample: Sample,
@@ -176,6 +172,7 @@ def _work(
     builder: Builder,
     board: Ints,
     distribution: Distribution,
+    shelf: Shelf,
     log: _Log,
     leading: bool,
 ) -> tuple[int, bool]:
@@ -189,13 +186,14 @@ def _work(
     while leading:
         _plant(builder, take_weighted_rows(sample, distribution.weights))
         while True:
-            advance(X, columns, lists, sample, by_row, rules, masking, scratch, builder, frontier)
+            advance(columns, lists, sample, by_row, rules, masking, scratch, builder, frontier)
             if frontier.n_slots[0] == 1:
                 break
             post(board, len(lists.shares))
             _search(columns, lists, by_row, frontier, rules, scratch, room, board, leading)
-        settle_thresholds(builder.nodes[: builder.used[N_NODES]], X, True)
+        settle_thresholds(builder.nodes[: builder.used[N_NODES]], columns, True)
         if len(log.errors):
+            put_away(builder, shelf, count)
             alpha, last = _end_round(builder, frontier, distribution, log, count, earlier)
             count, earlier = count + (alpha > 0), earlier + alpha
         if last or count == len(log.errors):
@@ -233,8 +231,7 @@ def _plant(builder: Builder, n_rows: int) -> None:
 def _end_round(
     builder: Builder, frontier: Frontier, distribution: Distribution, log: _Log, count: int, earlier: float
 ) -> tuple[float, bool]:
-    """Judge the builder's tree, note it as the log's tree number `count`, and reweight the rows."""
-    _copy_tree(builder, log, count)
+    """Judge the builder's tree, note that as the log's round number `count`, and reweight the rows."""
     classes, answers = builder.gains, distribution.losses  # both are free by now
     find_top_classes(builder.values[: builder.used[N_NODES]], classes)
     for row in range(len(answers)):
@@ -244,17 +241,3 @@ def _end_round(
     log.alphas[count] = alpha
     favour_mistakes(distribution, error, alpha)
     return alpha, last
-
-
-@inline
-def _copy_tree(builder: Builder, log: _Log, count: int) -> None:
-    first, first_route = log.starts[count, 0], log.starts[count, 2]
-    for at in range(builder.used[N_NODES]):
-        log.nodes[first + at], log.weights[first + at] = builder.nodes[at], builder.weights[at]
-        log.gains[first + at] = builder.gains[at]
-        for label in range(builder.values.shape[1]):
-            log.values[first + at, label] = builder.values[at, label]
-    for at in range(builder.used[N_ROUTES]):
-        log.routes[first_route + at] = builder.routes[at]
-    log.starts[count + 1, 0] = log.starts[count + 1, 1] = first + builder.used[N_NODES]
-    log.starts[count + 1, 2] = first_route + builder.used[N_ROUTES]

@@ -9,6 +9,7 @@ from inducer._simd import load, store, where
 from inducer._threads import parallel_map
 from inducer.algorithms.tree.nodes import COLUMN_SHIFT, Trees
 from inducer.algorithms.tree.predict import sum_values
+from inducer.algorithms.tree.sparse import AnyMatrix, dense_blocks
 
 _BLOCK_ROWS = 256  # a block's lines of X stay in cache from one column to the next
 _CELLS_PER_CALL = 1 << 17
@@ -45,14 +46,15 @@ def _probes(cuts: Floats, n_levels: int) -> Floats:
     return np.array([*(range(n_levels + 1) if n_levels else sorted({*cuts.tolist(), np.inf})), np.nan])
 
 
-def sum_steps(steps: Steps, X: Matrix, n_threads: int) -> Floats2:
+def sum_steps(steps: Steps, X: AnyMatrix, n_threads: int) -> Floats2:
     """[rows, outputs]"""
-    sums, size = np.zeros((len(X), steps.heights.shape[1])), max(_BLOCK_ROWS, _CELLS_PER_CALL // len(steps.columns))
+    sums, size = np.zeros((X.shape[0], steps.heights.shape[1])), max(_BLOCK_ROWS, _CELLS_PER_CALL // len(steps.columns))
 
     def add(first: int, _: int) -> None:
-        _add_steps(steps, X[first : first + size], sums[first : first + size])
+        for start, rows in dense_blocks(X, first, first + size):
+            _add_steps(steps, rows, sums[start:])
 
-    parallel_map(add, range(0, len(X), size), n_threads)
+    parallel_map(add, range(0, len(sums), size), n_threads)
     return sums[:, : steps.n_outputs]
 
 
@@ -64,11 +66,10 @@ def _add_steps(steps: Steps, X: Matrix, sums: Floats2) -> None:
             column, first, n_known, is_category = unsigned(used[0]), used[1], used[2] - 1, used[3]
             for row in range(block, min(block + _BLOCK_ROWS, len(X))):
                 value = X[unsigned(row), column]
-                step = (
-                    int(where(value < n_known, value, 0.0))
-                    if is_category
-                    else _step_of(steps.tops[first:], n_known, value)
-                )
+                if is_category:
+                    step = int(where(value < n_known, value, 0.0))
+                else:
+                    step = _step_of(steps.tops[first:], n_known, value)
                 step = first + where(np.isnan(value), n_known, step)
                 for output in range(0, width, 2):
                     cell = row * width + output

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from inducer._jit import Floats, Floats2, Int32s, Ints, array, bundle, inline
+from inducer._jit import Floats, Floats2, Int32s, Ints, Ints2, array, bundle, inline
 from inducer.algorithms.tree.nodes import HEADER, NODE, Nodes, Trees, single_tree
 
 TASK = np.dtype([("gain", "f8"), ("node", "i8"), ("start", "i8"), ("end", "i8"), ("depth", "i8"), ("column", "i8")])
@@ -40,6 +40,43 @@ class Builder(NamedTuple):
         n_nodes, n_values, n_routes = self.used[:N_TASKS].tolist()
         per_node = self.nodes[:n_nodes], self.weights[:n_nodes], self.gains[:n_nodes]
         return single_tree(*per_node, self.values[:n_values], self.routes[:n_routes], n_pure)
+
+
+@bundle
+class Shelf(NamedTuple):
+    """Room for the trees that one call of a kernel grows, laid out as in `Trees`."""
+
+    nodes: Nodes
+    weights: Floats
+    gains: Floats
+    values: Floats2
+    routes: Int32s
+    starts: Ints2
+
+    def view(self, n_trees: int) -> Trees:
+        return Trees(*self, 0).part(0, n_trees)
+
+
+def new_shelf(builder: Builder, n_trees: int) -> Shelf:
+    """For trees that each fit the builder."""
+    room = (np.empty((n_trees * len(part), *part.shape[1:]), part.dtype) for part in builder[:5])
+    return Shelf._make([*room, np.zeros((n_trees + 1, 3), np.int64)])
+
+
+@inline
+def put_away(builder: Builder, shelf: Shelf, place: int) -> None:
+    """Copy the builder's tree to the shelf, as its tree number `place`."""
+    first_node, first_value, first_route = shelf.starts[place, 0], shelf.starts[place, 1], shelf.starts[place, 2]
+    for at in range(builder.used[N_NODES]):
+        shelf.nodes[first_node + at] = builder.nodes[at]
+        shelf.weights[first_node + at], shelf.gains[first_node + at] = builder.weights[at], builder.gains[at]
+    for row in range(builder.used[N_VALUES]):
+        for output in range(builder.values.shape[1]):
+            shelf.values[first_value + row, output] = builder.values[row, output]
+    for at in range(builder.used[N_ROUTES]):
+        shelf.routes[first_route + at] = builder.routes[at]
+    for kind in range(3):
+        shelf.starts[place + 1, kind] = shelf.starts[place, kind] + builder.used[kind]
 
 
 def new_builder(n_outputs: int, room: int = 2048) -> Builder:
@@ -103,3 +140,11 @@ def set_leaf(builder: Builder, at: int, value_row: int, weight: float) -> None:
     node = builder.nodes[at]
     node["cut"], node["child"], node["test"] = np.inf, -value_row, 0
     builder.weights[at], builder.gains[at] = weight, 0.0
+
+
+@inline
+def set_empty_leaf(builder: Builder, at: int, parent: int) -> None:
+    """A level that no rows have gets the parent's answer."""
+    set_leaf(builder, at, at, 0.0)
+    for output in range(builder.values.shape[1]):
+        builder.values[at, output] = builder.values[parent, output]

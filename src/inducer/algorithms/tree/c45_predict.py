@@ -7,7 +7,8 @@ from inducer._threads import parallel_map
 from inducer.algorithms.casts import signed
 from inducer.algorithms.tree import nodes as format_
 from inducer.algorithms.tree.nodes import ConstNodes, Trees
-from inducer.algorithms.tree.predict import listed_child, sum_values
+from inducer.algorithms.tree.predict import sum_values
+from inducer.algorithms.tree.walk import listed_child
 
 MISSING = format_.STOP - 1
 _NODES_PER_CALL = 1 << 24  # a row that lacks every value visits every node
@@ -16,7 +17,7 @@ _NODES_PER_CALL = 1 << 24  # a row that lacks every value visits every node
 def blended_values(tree: Trees, X: Matrix, n_threads: int) -> Floats2:
     """[rows, classes]: the answers of the leaves that each row reaches, weighted by the part of it that does."""
     outputs, gaps = sum_values(tree, X, n_threads), np.isnan(X)
-    if not gaps.any():
+    if not np.count_nonzero(gaps):  # quicker than any() for one row
         return outputs
     rows, size = np.flatnonzero(gaps.any(axis=1)), len(tree.nodes)
     step = min(1 + _NODES_PER_CALL // size, 4096)

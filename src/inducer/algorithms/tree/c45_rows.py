@@ -12,7 +12,7 @@ The builder's tasks serve as a stack of steps:
 """
 
 from inducer._jit import Matrix, inline, subroutine
-from inducer.algorithms.tree.builder import N_VALUES, Builder, pop, push, set_leaf
+from inducer.algorithms.tree.builder import N_VALUES, Builder, pop, push, set_empty_leaf
 from inducer.algorithms.tree.c45_predict import branch_of, count_children
 from inducer.algorithms.tree.divide import partition
 from inducer.algorithms.tree.summary import Summary
@@ -62,10 +62,8 @@ def hand_down(X: Matrix, sample: Sample, node: Summary, scratch: Scratch, builde
     known = _weight_between(sample, node.start + n_unknown, node.end)
     for branch in range(n_children - 1, -1, -1):
         child, start, end = first + branch, node.start + scratch.counts[branch], node.start + scratch.counts[branch + 1]
-        if start == end:  # no rows have this level: it gets the parent's answer
-            set_leaf(builder, child, child, 0.0)
-            for label in range(builder.values.shape[1]):
-                builder.values[child, label] = builder.values[at, label]
+        if start == end:
+            set_empty_leaf(builder, child, at)
             continue
         share = _weight_between(sample, start, end) / known
         if n_unknown:

@@ -8,27 +8,38 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Bytes, Bytes2, Floats, Floats2, Ints, Ints2, Matrix, Uint32s, bundle, inline, kernel, unsigned
+from inducer._jit import Bytes, Floats, Floats2, Ints, Ints2, Matrix, Uint32s, bundle, inline, kernel, unsigned
 from inducer._simd import bit_length, load_word, splat, store, store_word
 from inducer._threads import parallel_map
+from inducer.algorithms.tree.sparse import ZEROS, AnyMatrix, sort_columns
 
 _BLOCK_CELLS = 1 << 14
 _SHARED_CELLS = 1 << 15
+_SPARSE_CELLS_PER_CALL = 1 << 26
 
 
 @bundle
 class Columns(NamedTuple):
-    codes: Bytes2  # [columns, bytes], with room to read four bytes at the last row
-    n_codes: Ints  # per column, counting the code for missing
-    n_levels: Ints  # per column; 0 for a number
+    codes: Bytes  # column after column, each with room to read four bytes at its last row
+    starts: Ints  # by column, like the next two
+    n_codes: Ints  # counting the code for missing
+    n_levels: Ints  # 0 for a number
+    X: Matrix  # the values. For a sparse matrix it has no rows, and they are values[first_value[column] + code]
+    values: Floats = np.empty(0)
+    first_value: Ints = np.empty(0, np.int64)
+
+    def select(self, chosen: Ints | slice) -> "Columns":
+        first_value = self.first_value[chosen] if len(self.values) else self.first_value
+        by_column = self.starts[chosen], self.n_codes[chosen], self.n_levels[chosen]
+        return Columns(self.codes, *by_column, self.X[:, chosen], self.values, first_value)
 
 
-def rank_columns(X: Matrix, n_levels: Ints, n_threads: int, *, numbers: bool = True) -> Columns:
+def rank_columns(X: AnyMatrix, n_levels: Ints, n_threads: int, *, numbers: bool = True) -> Columns:
     """Encode X[rows, columns] of finite numbers, level indices and NaN. Without `numbers`, only its categories."""
+    if not isinstance(X, np.ndarray):
+        return _rank_sparse(X, n_levels, n_threads)
     n_rows, n_columns = X.shape
-    widest = (max(n_rows, int(n_levels.max(initial=0)) + 1).bit_length() + 7) // 8
-    codes = np.empty((n_columns, n_rows * widest + 4), np.uint8)
-    columns = Columns(codes, np.zeros(n_columns, np.int64), n_levels)
+    columns = _new_columns(X, n_rows, np.where(n_levels > 0, n_levels, n_rows), n_levels)
     step = max(1, _BLOCK_CELLS // n_rows)
     # Memory that another thread allocates is not reused by this one, so each gets its scratch from here.
     blocks, ranks = np.empty((n_threads, min(step, n_columns), n_rows)), np.empty((n_threads, n_rows + 2), np.uint32)
@@ -36,7 +47,7 @@ def rank_columns(X: Matrix, n_levels: Ints, n_threads: int, *, numbers: bool = T
     def encode(first: int, worker: int) -> None:
         block = blocks[worker, : n_columns - first]
         unranked = np.empty(len(block), np.int64)
-        count = _encode_whole_numbers(X, first, columns, block, unranked, ranks[worker])
+        count = _encode_whole_numbers(first, columns, block, unranked, ranks[worker])
         if count and numbers:
             _encode_in_order(block, np.argsort(block[:count], axis=1), unranked, columns)
 
@@ -44,29 +55,89 @@ def rank_columns(X: Matrix, n_levels: Ints, n_threads: int, *, numbers: bool = T
     return columns
 
 
+def _new_columns(X: Matrix, n_rows: int, highest_codes: Ints, n_levels: Ints) -> Columns:
+    sizes = n_rows * (1 + np.searchsorted([1 << 8, 1 << 16, 1 << 24], highest_codes, "right").astype(np.int64)) + 4
+    ends = sizes.cumsum()
+    return Columns(np.empty(ends[-1], np.uint8), ends - sizes, np.zeros(len(sizes), np.int64), n_levels, X)
+
+
+def _rank_sparse(X: AnyMatrix, n_levels: Ints, n_threads: int) -> Columns:
+    """The codes that the dense matrix would get."""
+    (n_rows, n_columns), (starts, rows, values) = X.shape, sort_columns(X)
+    is_new = np.append(True, values[1:] != values[:-1])
+    is_new[starts[:-1]] = True
+    places = np.cumsum(is_new, dtype=np.int64) - 1  # among the distinct values of all columns
+    first_value = places[starts[:-1]] - 1
+    highest_codes = places[starts[1:] - 1] - first_value
+    columns = _new_columns(np.empty((0, n_columns)), n_rows, highest_codes, n_levels)
+    columns = columns._replace(n_codes=highest_codes + 1, values=values[is_new], first_value=first_value)
+    step = max(1, _SPARSE_CELLS_PER_CALL // n_rows)
+
+    def encode(first: int, _: int) -> None:
+        _encode_sparse(starts[first : first + step + 1], rows, places, first, n_rows, columns)
+
+    parallel_map(encode, range(0, n_columns, step), n_threads)
+    return columns
+
+
+@kernel
+def _encode_sparse(starts: Ints, rows: Ints, places: Ints, first: int, n_rows: int, columns: Columns) -> None:
+    for column in range(first, first + len(starts) - 1):
+        start, width = place_of(columns, column)
+        entries = range(starts[column - first], starts[column - first + 1])
+        for entry in entries:
+            code = places[entry] - columns.first_value[column]
+            for row in range(n_rows if rows[entry] == ZEROS else 0):
+                store_word(columns.codes, start + row * width, code)
+        for entry in entries:
+            code = places[entry] - columns.first_value[column]
+            for octet in range(0 if rows[entry] == ZEROS else width):  # a whole word would spoil the next rows
+                columns.codes[start + rows[entry] * width + octet] = code >> 8 * octet
+
+
 @inline
 def _code_width(n_codes: int) -> int:
     return (bit_length((n_codes - 1) | 1) + 7) >> 3
 
 
+class Place(NamedTuple):
+    """Of a column's codes."""
+
+    start: int
+    width: int  # bytes in each
+
+
+@inline
+def place_of(columns: Columns, column: int) -> Place:
+    return Place(columns.starts[unsigned(column)], _code_width(columns.n_codes[unsigned(column)]))
+
+
+@inline
+def code_at(columns: Columns, place: Place, row: int) -> int:
+    return load_word(columns.codes, place.start + row * place.width) & (1 << 8 * place.width) - 1
+
+
+@inline
+def value_at(columns: Columns, row: int, column: int) -> float:
+    if len(columns.X):
+        return columns.X[unsigned(row), unsigned(column)]
+    code = code_at(columns, place_of(columns, column), row)
+    return columns.values[unsigned(columns.first_value[unsigned(column)] + code)]
+
+
 @inline
 def gather_codes(columns: Columns, column: int, rows: Uint32s, keys: Uint32s) -> None:
     """keys[i] = the code of rows[i]. The last is repeated after them, so that they can be read as whole vectors."""
-    codes = columns.codes[unsigned(column)]
-    width = _code_width(columns.n_codes[unsigned(column)])
-    mask = (1 << (8 * width)) - 1
-    code = 0
+    place, code = place_of(columns, column), 0
     for i in range(len(rows)):
-        keys[i] = code = load_word(codes, rows[i] * width) & mask
+        keys[i] = code = code_at(columns, place, rows[i])
     store(keys, len(rows), splat(np.uint32(code), 8))
 
 
 @kernel
-def _encode_whole_numbers(
-    X: Matrix, first: int, columns: Columns, block: Floats2, unranked: Ints, ranks: Uint32s
-) -> int:
+def _encode_whole_numbers(first: int, columns: Columns, block: Floats2, unranked: Ints, ranks: Uint32s) -> int:
     """Encode the columns from `first` that need no sort. Copy the rest to `block`, and list them in `unranked`."""
-    count = 0
+    count, X = 0, columns.X
     for column in range(first, first + len(block)):
         values, low, high, whole = block[count], np.inf, -np.inf, True
         for row in range(len(X)):
@@ -75,13 +146,12 @@ def _encode_whole_numbers(
             values[row] = -np.inf if missing else value  # NaN would take NumPy's sort off its vector path
             low, high = value if value < low else low, value if value > high else high
             whole &= missing | (value == np.floor(value))
+        codes = columns.codes[columns.starts[column] :]
         if columns.n_levels[column]:
             columns.n_codes[column] = columns.n_levels[column] + 1
-            _write_levels(values, columns.codes[column], _code_width(columns.n_codes[column]))
+            _write_levels(values, codes, _code_width(columns.n_codes[column]))
         elif whole and 0 <= high - low < len(X) and abs(low) < 2.0**52:
-            columns.n_codes[column] = _rank_by_counting(
-                values, low - 1, ranks[: int(high - low) + 2], columns.codes[column]
-            )
+            columns.n_codes[column] = _rank_by_counting(values, low - 1, ranks[: int(high - low) + 2], codes)
         else:
             unranked[count] = column
             count += 1
@@ -121,4 +191,4 @@ def _encode_in_order(block: Floats2, orders: Ints2, unranked: Ints, columns: Col
             code += value > previous
             values[unsigned(row)], previous = code - 1, value
         columns.n_codes[unranked[k]] = code + 1
-        _write_levels(values, columns.codes[unranked[k]], _code_width(code + 1))
+        _write_levels(values, columns.codes[columns.starts[unranked[k]] :], _code_width(code + 1))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from inducer._jit import Int32s, Matrix, Uint32s, inline, kernel, subroutine, unsigned
+from inducer._jit import Int32s, Uint32s, inline, kernel, subroutine, unsigned
 from inducer._simd import convert, first_true, greatest, higher, least, load, lower, splat, store, where
 from inducer.algorithms.casts import signed
 from inducer.algorithms.tree import nodes
-from inducer.algorithms.tree.columns import Columns, gather_codes
+from inducer.algorithms.tree.columns import Columns, gather_codes, value_at
 from inducer.algorithms.tree.nodes import Nodes
 from inducer.algorithms.tree.sorting import KEY_SHIFT, sort_keys
 from inducer.algorithms.tree.splits import Split, random_position
@@ -31,17 +31,15 @@ def midpoint(low: float, high: float, tidy: bool) -> float:
 
 
 @subroutine
-def branch_on_number(
-    X: Matrix, columns: Columns, rows: Uint32s, split: Split, rules: Rules, keys: Uint32s
-) -> tuple[float, bool]:
+def branch_on_number(columns: Columns, rows: Uint32s, split: Split, rules: Rules, keys: Uint32s) -> tuple[float, bool]:
     """Set each row's key to its child. Return the node's cut, and whether any value was missing.
 
     Unless it is random, the cut names the rows on either side of it, until `settle_thresholds` looks them up.
     """
-    column, any_missing = unsigned(split.column), False
+    any_missing = False
     if rules.random_cuts:
         for i in range(len(rows)):
-            value = X[rows[i], column]
+            value = value_at(columns, rows[i], split.column)
             keys[i] = (value > split.cut) | (split.missing_right & np.isnan(value))
             any_missing |= np.isnan(value)
         return split.cut, any_missing
@@ -62,16 +60,17 @@ def branch_on_number(
 
 
 @kernel
-def settle_thresholds(tree_nodes: Nodes, X: Matrix, tidy: bool) -> None:
+def settle_thresholds(tree_nodes: Nodes, columns: Columns, tidy: bool) -> None:
     """Put each threshold midway between its two rows. Done for all nodes at once, the cache misses overlap."""
     for at in range(len(tree_nodes)):
         node = tree_nodes[at]
         if node["child"] > 0 and node["test"] & nodes.KIND == nodes.NUMBER:
-            rows, column = np.float64(node["cut"]).view(np.int64), unsigned(node["test"] >> nodes.COLUMN_SHIFT)
+            rows, column = np.float64(node["cut"]).view(np.int64), node["test"] >> nodes.COLUMN_SHIFT
             if rows == _ONLY_MISSING:
                 node["cut"] = -np.inf
             else:
-                node["cut"] = midpoint(X[unsigned(rows >> 32), column], X[rows & 0xFFFFFFFF, column], tidy)
+                low, high = value_at(columns, rows >> 32, column), value_at(columns, rows & 0xFFFFFFFF, column)
+                node["cut"] = midpoint(low, high, tidy)
 
 
 @inline
@@ -128,12 +127,8 @@ def partition(sample: Sample, node: Summary, scratch: Scratch, n_children: int) 
     if n_children == 2:
         for i in range(len(rows)):
             row, weight, moved = rows[i], pairs[i, 0], unsigned(i - kept)
-            rows[unsigned(kept)], pairs[unsigned(kept), 0], moved_rows[moved], moved_weights[moved] = (
-                row,
-                weight,
-                row,
-                weight,
-            )
+            rows[unsigned(kept)], pairs[unsigned(kept), 0] = row, weight
+            moved_rows[moved], moved_weights[moved] = row, weight
             kept += 1 - keys[i]
         ends[0], ends[1] = kept, len(rows)
     else:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inducer._jit import Matrix, inline, kernel, subroutine
+from inducer._jit import inline, kernel, subroutine
 from inducer._threads import checkpoint
 from inducer.algorithms.casts import signed
 from inducer.algorithms.chance import draw
@@ -18,6 +18,7 @@ from inducer.algorithms.tree.builder import (
     has_room,
     pop,
     push,
+    set_empty_leaf,
     set_leaf,
 )
 from inducer.algorithms.tree.columns import Columns, gather_codes
@@ -31,7 +32,6 @@ _CELLS_PER_CALL = 1 << 25  # a few tenths of a second, which is how long Ctrl-C 
 
 
 def grow(
-    X: Matrix,
     columns: Columns,
     sample: Sample,
     rules: Rules,
@@ -45,7 +45,7 @@ def grow(
     scratch.candidates[:] = scratch.every_column
     while builder.used[N_TASKS]:
         checkpoint()
-        if not _grow(X, columns, sample, rules, scratch, builder, seed, 1 if one_node else _CELLS_PER_CALL):
+        if not _grow(columns, sample, rules, scratch, builder, seed, 1 if one_node else _CELLS_PER_CALL):
             builder = builder.enlarged(len(scratch.levels))
         elif one_node:
             break
@@ -54,7 +54,7 @@ def grow(
 
 @kernel
 def _grow(
-    X: Matrix, columns: Columns, sample: Sample, rules: Rules, scratch: Scratch, builder: Builder, seed: int, cells: int
+    columns: Columns, sample: Sample, rules: Rules, scratch: Scratch, builder: Builder, seed: int, cells: int
 ) -> bool:
     """Take tasks until about `cells` cells have been read. Return False if the builder ran out of room first.
 
@@ -69,16 +69,14 @@ def _grow(
         cells -= (end - start + 16) * min(rules.max_columns, len(scratch.candidates))
         split = no_split(0.0)
         if may_split(node, rules, depth) and builder.used[N_LEAVES] < rules.max_leaves:
-            split = _choose_split(X, columns, sample, node, rules, scratch, column, node_seed)
+            split = _choose_split(columns, sample, node, rules, scratch, column, node_seed)
         too_many = builder.used[N_LEAVES] + split.n_children - 1 > rules.max_leaves
         if split.column < 0 or split.gain < rules.min_gain - 1e3 * TIE * node.impurity or too_many:
             set_leaf(builder, at, write_values(builder, at, node, rules, scratch), node.weight)
         elif best_first and gain == np.inf:
             push(builder, True, _rounded(split.gain), at, start, end, depth, split.column)
         else:
-            split_node(
-                X, columns, sample, node, rules, scratch, builder, at, split, column_seed(node_seed, split.column)
-            )
+            split_node(columns, sample, node, rules, scratch, builder, at, split, column_seed(node_seed, split.column))
             push_children(builder, at, node, scratch, split.n_children, depth + 1, best_first)
         if not rules.leaves_only:
             builder.used[N_VALUES] = builder.used[N_NODES]
@@ -98,11 +96,11 @@ def may_split(node: Summary, rules: Rules, depth: int) -> bool:
 
 @inline
 def _choose_split(
-    X: Matrix, columns: Columns, sample: Sample, node: Summary, rules: Rules, scratch: Scratch, column: int, seed: int
+    columns: Columns, sample: Sample, node: Summary, rules: Rules, scratch: Scratch, column: int, seed: int
 ) -> Split:
     while True:
         candidates = scratch.candidates if column == ANY_COLUMN else scratch.every_column[column : column + 1]
-        split = search_columns(X, columns, sample, node, rules, scratch, candidates, seed)
+        split = search_columns(columns, sample, node, rules, scratch, candidates, seed)
         if column != ANY_COLUMN or split.column < 0 or rules.criterion != GAIN_RATIO:
             return split
         column = best_ratio(scratch.found, TIE * node.impurity)
@@ -127,7 +125,6 @@ def write_values(builder: Builder, at: int, node: Summary, rules: Rules, scratch
 
 @subroutine
 def split_node(
-    X: Matrix,
     columns: Columns,
     sample: Sample,
     node: Summary,
@@ -144,7 +141,7 @@ def split_node(
     rows, n_levels = sample.rows[node.start : node.end], columns.n_levels[split.column]
     heavier_right = split.left < node.weight * (0.5 - TIE)  # where values go that the node has not seen
     if n_levels == 0:
-        cut, saw_missing = branch_on_number(X, columns, rows, split, rules, scratch.keys)
+        cut, saw_missing = branch_on_number(columns, rows, split, rules, scratch.keys)
         kind, missing_right = nodes.NUMBER, split.missing_right if saw_missing else heavier_right
     else:
         gather_codes(columns, split.column, rows, scratch.keys)
@@ -181,7 +178,5 @@ def push_children(
         start, end = node.start + (scratch.counts[branch - 1] if branch else 0), node.start + scratch.counts[branch]
         if start < end:
             push(builder, best_first, np.inf, first + branch, start, end, depth, ANY_COLUMN)
-        else:  # no rows have this level: it gets the parent's answer
-            set_leaf(builder, first + branch, first + branch, 0.0)
-            for label in range(builder.values.shape[1]):
-                builder.values[first + branch, label] = builder.values[at, label]
+        else:
+            set_empty_leaf(builder, first + branch, at)

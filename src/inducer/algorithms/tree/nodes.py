@@ -10,6 +10,7 @@ values. `test` packs the column, the kind of test and the flags below; `cut` dep
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ COLUMN_SHIFT = 4
 MASK_LEVELS = 61  # the unseen level takes one more bit
 N_CHILDREN, MISSING_CHILD, ABSENT_CHILD, N_LISTED, HEADER = range(5)
 STOP = -1
+_BATCH_NODES = 1 << 15
 
 
 @record
@@ -68,6 +70,23 @@ class Trees(NamedTuple):
     def each(self) -> Iterator["Trees"]:
         """A view of each tree."""
         return (self.part(index, index + 1) for index in range(self.n_trees))
+
+    def batches(self) -> Iterator["Trees"]:
+        """Views of whole trees: enough to make NumPy's calls worth while, and few enough to stay in cache."""
+        firsts = np.flatnonzero(np.diff(self.starts[:-1, 0] // _BATCH_NODES, prepend=-1)).tolist()
+        return (self.part(*span) for span in pairwise([*firsts, self.n_trees]))
+
+    def by_node(self, by_tree: NDArray[Any]) -> NDArray[Any]:
+        """Each tree's item, for each of its nodes."""
+        return np.repeat(by_tree, np.diff(self.starts[:, 0]))
+
+    def joined(self) -> "Trees":
+        """As if they were one tree with many roots: every index counts from the start of its array."""
+        nodes, listed = _as_bytes(self.nodes).copy().view(NODE), np.flatnonzero(is_listed(self.nodes))
+        child, (first_node, first_value, first_route) = nodes["child"], self.starts[:-1].T.astype(np.int32)
+        child += np.where(child > 0, self.by_node(first_node), -self.by_node(first_value) * (-child >= self.n_pure))
+        nodes["cut"][listed] += self.by_node(first_route)[listed]
+        return single_tree(nodes, self.weights, self.gains, self.values, self.routes, self.n_pure)
 
 
 class TreeStore:

@@ -1,9 +1,4 @@
-"""Sending rows down trees.
-
-Eight rows step together in registers, without a branch, so that their waits for memory overlap. They read their values
-from a tile, [columns, 2, 8]: the second copy of a column has infinity for a missing value, so a node's MISSING_RIGHT
-bit is simply part of the address.
-"""
+"""The answers of trees. Each tree takes a block of rows by the quickest way; a few rows take many trees at once."""
 
 import numpy as np
 
@@ -14,235 +9,214 @@ from inducer._jit import (
     ConstInts2,
     Floats,
     Floats2,
+    Int32s,
     Int32s2,
     Ints,
     Matrix,
     aligned,
     inline,
     kernel,
-    subroutine,
     unsigned,
 )
-from inducer._simd import join, splat, store, where
+from inducer._simd import load, store, where
 from inducer._threads import parallel_map
-from inducer.algorithms.tree import nodes as format_
-from inducer.algorithms.tree.nodes import ConstNodes, Trees
-from inducer.algorithms.tree.sweep import MOST_SWEPT_NODES, SWEEP_ROWS, sweep
+from inducer.algorithms.tree.nodes import KIND, LISTED, ConstNodes, Trees
+from inducer.algorithms.tree.sparse import AnyMatrix, dense_blocks
+from inducer.algorithms.tree.tiles import MOST_MARCHED_NODES, MOST_SWEPT_NODES, TILE_ROWS, fill_tiles, march, sweep
+from inducer.algorithms.tree.walk import MOST_WALKS, WALK_ROOM, walk
 
-_LANES = 8
-_FEW_ROWS = 2  # these are quicker one by one
-_SPARE = 2 * MOST_SWEPT_NODES
+_FEW_ROWS = 16
 _BLOCK_CELLS = 1 << 14  # fits the second-level cache beside a small tree
-_SHARED_WALKS = 1 << 15
+_TILED_COLUMNS_PER_TREE = 24  # with more, filling tiles takes longer than they save
+_MOST_TILED_CELLS = 1 << 19
+_SHARED_WALKS = 1 << 14
 _WALKS_PER_TASK = 1 << 20
-_NO_BITS, _NO_SUMS, _NO_NODES = np.empty((0, 0), np.uint8), np.empty((0, 0)), np.empty((0, 0), np.int32)
+_NO_BITS, _NO_TILES = np.empty((0, 0), np.uint8), np.empty(0)
+_NO_SUMS, _NO_NODES = np.empty((0, 0)), np.empty((0, 0), np.int32)
 
-Lanes = tuple[int, int, int, int, int, int, int, int]
 
-
-def leaves(trees: Trees, X: Matrix, n_threads: int) -> Int32s2:
+def leaves(trees: Trees, X: AnyMatrix, n_threads: int) -> Int32s2:
     """[rows, trees]: the node, counted within its tree, at which each row ends."""
-    found = np.empty((len(X), trees.n_trees), np.int32)
-    _by_blocks(trees, X, _NO_BITS, _NO_SUMS, found, n_threads)
-    return found
+    found = np.empty((trees.n_trees, X.shape[0]), np.int32)
+    _predict(trees, X, _NO_BITS, _NO_SUMS, found, n_threads)
+    return found.T
 
 
-def sum_values(trees: Trees, X: Matrix, n_threads: int, skipped: Bytes2 = _NO_BITS, n_outputs: int = 0) -> Floats2:
+def sum_values(trees: Trees, X: AnyMatrix, n_threads: int, skipped: Bytes2 = _NO_BITS, n_outputs: int = 0) -> Floats2:
     """[rows, outputs]: the sum of the trees' answers, added in the order of the trees.
 
     `skipped[tree]` has a bit, lowest first, for each row that the tree is not to answer. Trees that answer with one
     number take turns among `n_outputs`, if that is given.
     """
-    sums = np.zeros((len(X), n_outputs or trees.values.shape[1]))
-    _by_blocks(trees, X, skipped, sums, _NO_NODES, n_threads)
+    sums = np.zeros((X.shape[0], n_outputs or trees.values.shape[1]))
+    _predict(trees, X, skipped, sums, _NO_NODES, n_threads)
     return sums
 
 
-def _by_blocks(trees: Trees, X: Matrix, skipped: Bytes2, sums: Floats2, found: Int32s2, n_threads: int) -> None:
-    model, (n_rows, n_columns) = (trees.nodes, trees.routes, trees.starts, trees.values, trees.n_pure), X.shape
-    if n_rows <= _LANES:
-        _walk_trees(
-            *model, X, skipped, 0, np.empty(2 * _LANES * n_columns), np.empty(_SPARE + _LANES, np.int64), sums, found
-        )
+def _predict(trees: Trees, X: AnyMatrix, skipped: Bytes2, sums: Floats2, found: Int32s2, n_threads: int) -> None:
+    if X.shape[0] > _FEW_ROWS or skipped is not _NO_BITS or type(X) is not np.ndarray:
+        _by_blocks(trees, X, skipped, sums, found, n_threads)
         return
-    if n_rows * trees.n_trees < _SHARED_WALKS:
-        n_threads = 1
-    # Each block loads every tree anew, so large trees want large blocks.
-    cells = min(max(_BLOCK_CELLS, 4 * SWEEP_ROWS * n_columns, 8 * len(trees.nodes) // trees.n_trees), 32 * _BLOCK_CELLS)
-    n_blocks = -(-n_rows * n_columns // (cells * n_threads)) * n_threads
-    size = -(-n_rows // (n_blocks * SWEEP_ROWS)) * SWEEP_ROWS
-    tiles, ends = aligned(n_threads, 2 * size * n_columns, np.float64), aligned(n_threads, _SPARE + size, np.int64)
+    nodes, _, _, values, routes, starts, n_pure = trees
+    scratch = np.empty(WALK_ROOM + MOST_WALKS, np.int64)
+    _answer(nodes, routes, starts, values, n_pure, X, 0, 0, skipped, _NO_TILES, scratch, sums, found)
+
+
+def _by_blocks(trees: Trees, X: AnyMatrix, skipped: Bytes2, sums: Floats2, found: Int32s2, n_threads: int) -> None:
+    model, (n_rows, n_columns) = (trees.nodes, trees.routes, trees.starts, trees.values, trees.n_pure), X.shape
+    n_threads = n_threads if n_rows * trees.n_trees >= _SHARED_WALKS else 1
+    size, tiled = _block_rows(trees, n_rows, n_columns, n_threads)
+    tiles = aligned(n_threads, 2 * size * n_columns * tiled, np.float64)
+    scratch = aligned(n_threads, WALK_ROOM + size, np.int64)
     # A thread's task is several blocks, for a hand-over takes as long as a block of a small model.
-    step = size * max(1, min(_WALKS_PER_TASK // (size * trees.n_trees), n_blocks // n_threads))
+    step = size * max(1, min(_WALKS_PER_TASK // (size * trees.n_trees), -(-n_rows // (size * n_threads))))
 
     def run(first: int, worker: int) -> None:
-        rows = slice(first, first + step)
-        _walk_trees(*model, X[rows], skipped, first, tiles[worker], ends[worker], sums[rows], found[rows])
+        for start, rows in dense_blocks(X, first, first + step):
+            _answer(*model, rows, start, size, skipped, tiles[worker], scratch[worker], sums, found)
 
     parallel_map(run, range(0, n_rows, step), n_threads)
 
 
+def _block_rows(trees: Trees, n_rows: int, n_columns: int, n_threads: int) -> tuple[int, bool]:
+    """The rows in a block, in whole tiles and even shares for the threads, and whether to fill the tiles."""
+    tree_size = len(trees.nodes) // trees.n_trees
+    tiled = tree_size <= MOST_MARCHED_NODES and n_columns <= _TILED_COLUMNS_PER_TREE * trees.n_trees
+    # Each block loads every tree anew, so large trees want large blocks.
+    cells = min(max(_BLOCK_CELLS, 16 * tree_size), 64 * _BLOCK_CELLS)
+    most_rows = max(cells // n_columns, min(4 * TILE_ROWS, _MOST_TILED_CELLS // n_columns) if tiled else MOST_WALKS, 1)
+    n_blocks = max(1, -(-n_rows // (most_rows * n_threads))) * n_threads
+    return max(1, -(-n_rows // (n_blocks * TILE_ROWS))) * TILE_ROWS, tiled
+
+
 @kernel
-def _walk_trees(
+def _answer(
     all_nodes: ConstNodes,
     routes: ConstInt32s,
     starts: ConstInts2,
-    values: ConstFloats2,
+    all_values: ConstFloats2,
     n_pure: int,
     X: Matrix,
-    skipped: Bytes2,
     first_row: int,
+    block_rows: int,
+    skipped: Bytes2,
     tiles: Floats,
     scratch: Ints,
     sums: Floats2,
     found: Int32s2,
 ) -> None:
-    """Note each row's last node in found[rows, trees], or if that is empty add its answers to sums[rows, outputs]."""
-    spare, ends = scratch[:_SPARE], scratch[_SPARE:]
-    for first in range(0, len(X), len(ends)):
-        block = X[first : first + len(ends)]
-        _fill_tiles(block, min(len(ends), (len(block) + SWEEP_ROWS - 1) & -SWEEP_ROWS), tiles)
+    """Note each row's last node in found[trees, rows], or if that is empty add its answers to sums[rows, outputs].
+
+    X holds the rows from `first_row` on. Without `block_rows` they go one by one, and without `tiles` they all walk.
+    """
+    spare, ends = scratch[:WALK_ROOM], scratch[WALK_ROOM:]
+    if not block_rows:
+        _answer_one_by_one(all_nodes, routes, starts, all_values, n_pure, X, spare, ends, sums, found)
+        return
+    for first in range(0, len(X), block_rows):
+        block = X[first : first + block_rows]
+        n_copies, own_ends = fill_tiles(block, tiles) if len(tiles) else 0, ends[: len(block)]
         for tree in range(len(starts) - 1):
-            nodes = all_nodes[starts[tree, 0] : starts[tree + 1, 0]]
-            _find_ends(nodes, routes[starts[tree, 2] :], tiles, len(block), X.shape[1], spare, ends)
-            for row in range(len(block) if len(found) else 0):
-                found[first + row, tree] = ends[row]
-            for row in range(len(block) if len(skipped) else 0):
-                bit = first_row + first + row
-                ends[row] = where(skipped[tree, bit >> 3] >> (bit & 7) & 1 == 1, -1, ends[row])
-            _add_answers(nodes, values[starts[tree, 1] :], n_pure, spare, ends, tree, sums[first : first + len(ends)])
+            nodes, values = all_nodes[starts[tree, 0] : starts[tree + 1, 0]], all_values[starts[tree, 1] :]
+            kinds = _kinds_in(nodes) if len(tiles) and len(nodes) <= MOST_MARCHED_NODES else KIND
+            in_tiles = ends[: (len(block) + TILE_ROWS - 1) & -TILE_ROWS]
+            if len(nodes) <= MOST_SWEPT_NODES and not kinds & LISTED:
+                sweep(nodes, tiles, X.shape[1], n_copies, spare, in_tiles)
+            elif not kinds:
+                march(nodes, tiles, X.shape[1], n_copies, in_tiles)
+            else:
+                for at in range(0, len(block), MOST_WALKS):
+                    some = block[at : at + MOST_WALKS]
+                    walk(all_nodes, routes, starts[tree : tree + 1], some, spare, ends[at : at + len(some)])
+            if len(found):
+                _note(own_ends, found[tree, first_row + first :])
+            else:
+                _skip(own_ends, skipped, tree, first_row + first)
+                _add_answers(nodes, values, n_pure, own_ends, spare, tree % sums.shape[1], sums[first_row + first :])
 
 
-@subroutine
+@inline
+def _answer_one_by_one(
+    nodes: ConstNodes,
+    routes: ConstInt32s,
+    starts: ConstInts2,
+    values: ConstFloats2,
+    n_pure: int,
+    X: Matrix,
+    scratch: Ints,
+    ends: Ints,
+    sums: Floats2,
+    found: Int32s2,
+) -> None:
+    for first in range(0, len(starts) - 1, MOST_WALKS):
+        some = starts[first : min(first + MOST_WALKS, len(starts) - 1)]
+        for row in range(len(X)):
+            walk(nodes, routes, some, X[row : row + 1], scratch, ends[: len(some)])
+            if len(found):
+                for tree in range(len(some)):
+                    found[first + tree, row] = ends[tree]
+                continue
+            turn = first % sums.shape[1]
+            for tree in range(len(some)):
+                answer = _answer_at(nodes[some[tree, 0] :], ends[tree])
+                _add_answer(values[some[tree, 1] :], n_pure, answer, turn, sums[row])
+                turn = where(turn + 1 < sums.shape[1], turn + 1, 0)
+
+
+@inline
+def _kinds_in(nodes: ConstNodes) -> int:
+    kinds = 0
+    for at in range(len(nodes)):
+        kinds |= nodes[at]["test"] & KIND
+    return kinds
+
+
+@inline
+def _note(ends: Ints, found: Int32s) -> None:
+    for row in range(len(ends)):
+        found[row] = ends[row]
+
+
+@inline
+def _skip(ends: Ints, skipped: Bytes2, tree: int, first_bit: int) -> None:
+    """Set the ends of the rows that the tree is not to answer to -1."""
+    for row in range(len(ends) if len(skipped) else 0):
+        bit = first_bit + row
+        ends[row] = where(skipped[tree, bit >> 3] >> (bit & 7) & 1 == 1, -1, ends[row])
+
+
+@inline
 def _add_answers(
-    nodes: ConstNodes, values: ConstFloats2, n_pure: int, spare: Ints, ends: Ints, tree: int, sums: Floats2
+    nodes: ConstNodes, values: ConstFloats2, n_pure: int, ends: Ints, spare: Ints, turn: int, sums: Floats2
 ) -> None:
-    single = values.shape[1] == 1 and n_pure == 0
-    turn = unsigned(tree % max(1, sums.shape[1]))
-    if single and len(nodes) < min(len(spare), 2 * len(sums)):  # look each node's answer up once
-        spare[0] = 0  # for a skipped row, whose end is -1
+    if values.shape[1] == 1 and not n_pure and len(nodes) < min(len(spare), 2 * len(ends)):
+        # A small tree spends as long here as in its tests, so each node's answer is looked up once, as its bits.
+        spare[0] = 0  # for a skipped row
         for at in range(len(nodes)):
-            child = nodes[at]["child"]
-            spare[at + 1] = np.float64(
-                values[unsigned(where(child > 0, where(len(values) > at, at, 0), -child)), 0]
-            ).view(np.int64)
-        for row in range(len(sums)):
-            sums[row, turn] += np.int64(spare[unsigned(ends[row] + 1)]).view(np.float64)
+            spare[at + 1] = np.float64(values[unsigned(min(_answer_at(nodes, at), len(values) - 1)), 0]).view(np.int64)
+        for row in range(len(ends)):
+            sums[row, unsigned(turn)] += np.int64(spare[unsigned(ends[row] + 1)]).view(np.float64)
         return
-    for row in range(len(sums)):
-        if ends[row] < 0:
-            continue
-        child = nodes[unsigned(ends[row])]["child"]
-        answer = where(child > 0, ends[row], -child)  # a walk that stops early answers with that node's values
-        if single:
-            sums[row, turn] += values[unsigned(answer), 0]
-        elif answer < n_pure:
-            sums[row, unsigned(answer)] += 1
-        else:
-            for output in range(values.shape[1]):
-                sums[row, output] += values[unsigned(answer - n_pure), output]
+    for row in range(len(ends)):
+        if ends[row] >= 0:
+            _add_answer(values, n_pure, _answer_at(nodes, ends[row]), turn, sums[row])
 
 
 @inline
-def _fill_tiles(X: Matrix, n_lanes: int, tiles: Floats) -> None:
-    """The last row fills the spare lanes."""
-    for first in range(0, n_lanes, _LANES):
-        tile, last = tiles[unsigned(2 * first * X.shape[1]) :], len(X) - 1
-        for place in range(0, _LANES, 4):  # four rows at a time fill half a cache line
-            a, b = X[unsigned(min(first + place, last))], X[unsigned(min(first + place + 1, last))]
-            c, d = X[unsigned(min(first + place + 2, last))], X[unsigned(min(first + place + 3, last))]
-            for column in range(X.shape[1]):
-                front = join(splat(a[column], 1), splat(b[column], 1))
-                four = join(front, join(splat(c[column], 1), splat(d[column], 1)))
-                store(tile, 2 * _LANES * column + place, four)
-                store(tile, 2 * _LANES * column + place + _LANES, where(four == four, four, splat(np.inf, 4)))
+def _answer_at(nodes: ConstNodes, end: int) -> int:
+    """A leaf names its answer. A walk that stops early answers with that node's own values."""
+    child = nodes[unsigned(end)]["child"]
+    return where(child > 0, end, -child)
 
 
 @inline
-def _find_ends(
-    nodes: ConstNodes, routes: ConstInt32s, tiles: Floats, n_rows: int, n_columns: int, spare: Ints, ends: Ints
-) -> None:
-    if n_rows <= _FEW_ROWS:
-        for row in range(n_rows):
-            at, before = 0, -1
-            while at > before:
-                at, before = _any_step(nodes, routes, tiles, at, row), at
-            ends[row] = at
-        return
-    kinds = format_.KIND
-    if n_rows * 16 >= len(nodes):  # for a few rows it is not worth finding out
-        kinds = 0
-        for at in range(len(nodes)):
-            kinds |= nodes[at]["test"] & format_.KIND
-    if len(nodes) <= MOST_SWEPT_NODES and n_rows > _LANES and not kinds & format_.LISTED:
-        sweep(nodes, tiles, 2 * _LANES * n_columns, spare, ends[: (n_rows + SWEEP_ROWS - 1) & -SWEEP_ROWS])
-        return
-    for first in range(0, n_rows, _LANES):
-        reached = _walk(nodes, routes, tiles[2 * first * n_columns :], kinds == 0)
-        for place in range(_LANES):
-            ends[first + place] = reached[place]
-
-
-@subroutine
-def _walk(nodes: ConstNodes, routes: ConstInt32s, tile: Floats, plain: bool) -> Lanes:
-    """Where the tile's rows end. A row only moves to later nodes, so all have ended when their sum stands still."""
-    a = b = c = d = e = f = g = h = reached = 0
-    before = -1
-    while plain and reached > before:
-        a, b, c, d = (
-            _step(nodes, tile, a, 0),
-            _step(nodes, tile, b, 1),
-            _step(nodes, tile, c, 2),
-            _step(nodes, tile, d, 3),
-        )
-        e, f, g, h = (
-            _step(nodes, tile, e, 4),
-            _step(nodes, tile, f, 5),
-            _step(nodes, tile, g, 6),
-            _step(nodes, tile, h, 7),
-        )
-        before, reached = reached, a + b + c + d + e + f + g + h
-    while reached > before:
-        a, b = _any_step(nodes, routes, tile, a, 0), _any_step(nodes, routes, tile, b, 1)
-        c, d = _any_step(nodes, routes, tile, c, 2), _any_step(nodes, routes, tile, d, 3)
-        e, f = _any_step(nodes, routes, tile, e, 4), _any_step(nodes, routes, tile, f, 5)
-        g, h = _any_step(nodes, routes, tile, g, 6), _any_step(nodes, routes, tile, h, 7)
-        before, reached = reached, a + b + c + d + e + f + g + h
-    return a, b, c, d, e, f, g, h
-
-
-@inline
-def _step(nodes: ConstNodes, tile: Floats, at: int, lane: int) -> int:
-    """One step through a threshold. A row at a leaf stays there."""
-    node = nodes[unsigned(at)]
-    child = node["child"] + (tile[unsigned((node["test"] & -_LANES) + lane)] > node["cut"])
-    return where(child > at, child, at)
-
-
-@inline
-def _any_step(nodes: ConstNodes, routes: ConstInt32s, tile: Floats, at: int, lane: int) -> int:
-    node = nodes[unsigned(at)]
-    test, cut = node["test"], node["cut"]
-    value = tile[unsigned((test & -_LANES) + lane)]
-    if test & format_.LISTED:
-        branch = listed_child(routes, int(cut), value)
-        return where(branch == format_.STOP, at, node["child"] + branch)
-    # The low bits of this sum are the level. A missing one, which is NaN or infinity, takes the bit for its side.
-    level = np.float64(where(value < 62, value, where(value > 62, 63.0, 62.0)) + 2.0**52).view(np.int64) & 63
-    child = node["child"] + where(
-        test & format_.MASK != 0, np.float64(cut).view(np.int64) >> level & 1, np.int64(value > cut)
-    )
-    return where(child > at, child, at)
-
-
-@inline
-def listed_child(routes: ConstInt32s, start: int, value: float) -> int:
-    """Which child a level takes at the LISTED node whose route begins at `start`, or STOP."""
-    if not value < np.inf:
-        return routes[start + format_.MISSING_CHILD]
-    count, level = routes[start + format_.N_LISTED], int(value)
-    at, span = start + format_.HEADER, np.int64(count)
-    while span > 1:
-        half = span >> 1
-        at, span = where(routes[unsigned(at + half)] <= level, at + half, at), span - half
-    return routes[at + count] if count and routes[at] == level else routes[start + format_.ABSENT_CHILD]
+def _add_answer(values: ConstFloats2, n_pure: int, answer: int, turn: int, sums: Floats) -> None:
+    if answer < n_pure:
+        sums[unsigned(answer)] += 1
+    elif values.shape[1] == 1:
+        sums[unsigned(turn)] += values[unsigned(answer - n_pure), 0]
+    elif values.shape[1] == 2:
+        store(sums, 0, load(sums, 0, 2) + load(values, 2 * (answer - n_pure), 2))
+    else:
+        for output in range(values.shape[1]):
+            sums[output] += values[unsigned(answer - n_pure), output]

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from inducer._jit import Floats, Floats2, Ints, Ints2, Matrix, inline, kernel
+from inducer._jit import Floats, Floats2, Ints, Ints2, inline, kernel
 from inducer.algorithms.casts import sums_by
 from inducer.algorithms.tree.nodes import Trees, child_counts
 from inducer.algorithms.tree.predict import leaves
 from inducer.algorithms.tree.shape import collapse, parents, subtree_sums
+from inducer.algorithms.tree.sparse import AnyMatrix
 
 _ROUNDING = 1e-9
 
@@ -30,7 +32,12 @@ def alpha_path(tree: Trees) -> tuple[Floats, Ints]:
 
 
 def prune_at(tree: Trees, alpha: float) -> Trees:
-    return collapse(tree, collapse_alphas(tree) <= alpha * (1 + _ROUNDING))
+    return collapse(tree, cut_at(collapse_alphas(tree), alpha))
+
+
+def cut_at(alphas: Floats, alpha: float) -> NDArray[np.bool_]:
+    """Which nodes are not split at this price for a leaf, given their `collapse_alphas`. A price of 0 cuts none."""
+    return (alphas <= alpha * (1 + _ROUNDING)) & (alpha > 0)
 
 
 @kernel
@@ -74,7 +81,7 @@ def _merge_heaps(alphas: Floats, links: Ints2, one: int, other: int) -> int:
 def cross_validate_alphas(
     grow: Callable[[Floats], Trees],
     alphas: Floats,
-    X: Matrix,
+    X: AnyMatrix,
     targets: Floats,
     weights: Floats,
     splits: Iterable[tuple[Ints, Ints]],
@@ -119,7 +126,7 @@ def _best_savings(above: Ints, savings: Floats) -> None:
 Loss = Callable[[Trees, Ints, Floats, Floats], tuple[Floats2, Callable[[Floats2, Floats2], Floats]]]
 
 
-def split_savings(tree: Trees, X: Matrix, targets: Floats, weights: Floats, loss: Loss) -> tuple[float, Floats]:
+def split_savings(tree: Trees, X: AnyMatrix, targets: Floats, weights: Floats, loss: Loss) -> tuple[float, Floats]:
     """The loss of the root alone on these rows, and how much each node's split lowers it."""
     ending, loss_of = loss(tree, leaves(tree, X, 1)[:, 0].astype(np.int64), targets, weights)
     passing, above = subtree_sums(tree, ending), parents(tree)

@@ -63,6 +63,34 @@ def _gini_spread(node: Summary, left: float, squares: float, overlap: float, sha
     return (squares + left * left * share_squares) * node.weight - 2 * left * overlap
 
 
+@inline
+def cut_rows(
+    sample: Sample, node: Summary, criterion: int, scratch: Scratch, order: Uint64s, bar: float
+) -> tuple[Cut, bool]:
+    """The best threshold, and whether missing values go right. They have key 0, and try both sides."""
+    n_missing, best, missing_right = 0, Cut(bar, -1, 0.0, 0), False
+    while n_missing < len(order) and order[unsigned(n_missing)] >> KEY_SHIFT == 0:
+        n_missing += 1
+    for side in range(2 if n_missing else 1):
+        cut = scan_rows(sample, node, criterion, scratch, order[side * n_missing :], best.bar)
+        if cut.last >= 0:
+            best, missing_right = cut, side == 1
+    return best, missing_right
+
+
+@inline
+def cut_bins(
+    node: Summary, criterion: int, scratch: Scratch, n_bins: int, any_missing: bool, bar: float
+) -> tuple[Cut, bool]:
+    """The same for the table's first bins, of which bin 0 holds any missing values."""
+    best, missing_right = Cut(bar, -1, 0.0, 0), False
+    for first in range(0 if any_missing else 1, 2):
+        cut = scan_bins(node, criterion, scratch, scratch.counting[first:n_bins], best.bar)
+        if cut.last >= 0:
+            best, missing_right = Cut(cut.bar, cut.last + first, cut.left, cut.n_tried), any_missing and first == 1
+    return best, missing_right
+
+
 @subroutine
 def scan_rows(sample: Sample, node: Summary, criterion: int, scratch: Scratch, order: Uint64s, bar: float) -> Cut:
     """Move the rows in `order` to the left one by one, and try a cut wherever the key changes."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inducer._jit import Floats2, Ints, Matrix, inline, kernel, unsigned
+from inducer._jit import Floats2, Ints, inline, kernel, unsigned
 from inducer.algorithms.chance import draw, draw_below
 from inducer.algorithms.tree.categories import count_levels, split_by_level, split_in_two
 from inducer.algorithms.tree.columns import Columns, gather_codes
@@ -13,7 +13,6 @@ from inducer.algorithms.tree.workspace import GAIN_RATIO, Rules, Sample, Scratch
 
 @kernel
 def search_columns(
-    X: Matrix,
     columns: Columns,
     sample: Sample,
     node: Summary,
@@ -41,9 +40,7 @@ def search_columns(
         column, bar = candidates[turn], -np.inf if by_ratio else best.bar
         n_levels, n_codes = columns.n_levels[unsigned(column)], columns.n_codes[unsigned(column)]
         if rules.random_cuts:
-            split = split_at_random(
-                X, sample, node, rules, scratch, column, n_levels > 0, column_seed(seed, column), bar
-            )
+            split = split_at_random(columns, sample, node, rules, scratch, column, column_seed(seed, column), bar)
         else:
             gather_codes(columns, column, rows, scratch.keys)
             if n_levels == 0:

@@ -12,9 +12,17 @@ def ranges(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Ints:
     return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
 
 
+def take_trees(trees: Trees, chosen: Ints) -> Trees:
+    sizes = np.diff(trees.starts, axis=0)[chosen]
+    nodes, values, routes = map(ranges, trees.starts[chosen].T, sizes.T)
+    starts = np.cumsum(np.pad(sizes, [(1, 0), (0, 0)]), axis=0)
+    per_node = trees.nodes[nodes], trees.weights[nodes], trees.gains[nodes]
+    return Trees(*per_node, trees.values[values], trees.routes[routes], starts, trees.n_pure)
+
+
 def parents(tree: Trees) -> Ints:
-    """Each node's parent; the root is its own."""
-    counts, found = child_counts(tree), np.zeros(len(tree.nodes), np.int64)
+    """Each node's parent; a root is its own."""
+    counts, found = child_counts(tree), np.arange(len(tree.nodes), dtype=np.int64)
     found[ranges(tree.nodes["child"], counts)] = np.repeat(np.arange(len(counts)), counts)
     return found
 
@@ -24,6 +32,7 @@ def ancestors_among(tree: Trees, marked: NDArray[np.bool_]) -> Ints:
     above = parents(tree)
     counts = marked[above].astype(np.int64)
     counts[0] = 0
+    above[1:][above[1:] == np.arange(1, len(above))] = 0  # pruning may have left nodes without a parent
     while above.any():  # each round doubles the reach
         counts, above = counts + counts[above], above[above]
     return counts

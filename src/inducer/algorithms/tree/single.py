@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from inducer._jit import Floats, Matrix
+from inducer._jit import Floats
 from inducer._threads import parallel_map
 from inducer.algorithms.tree.builder import N_TASKS, new_builder
 from inducer.algorithms.tree.columns import Columns
@@ -28,25 +28,23 @@ _SHARED_CELLS = 1 << 15  # a node with fewer is not worth handing to other threa
 _SUBTREES = 6
 
 
-def grow_tree(
-    X: Matrix, columns: Columns, targets: Floats, weights: Floats, rules: Rules, seed: int, n_threads: int
-) -> Trees:
+def grow_tree(columns: Columns, targets: Floats, weights: Floats, rules: Rules, seed: int, n_threads: int) -> Trees:
     """Learn from the rows of positive weight.
 
     The tree does not depend on the number of threads, and neither does the numbering of its nodes.
     """
-    tree = _graft(*_grow_parts(X, columns, targets, weights, rules, seed, n_threads))
+    tree = _graft(*_grow_parts(columns, targets, weights, rules, seed, n_threads))
     if not rules.random_cuts:
-        settle_thresholds(tree.nodes, X, True)
+        settle_thresholds(tree.nodes, columns, True)
     return tree
 
 
 def _grow_parts(
-    X: Matrix, columns: Columns, targets: Floats, weights: Floats, rules: Rules, seed: int, n_threads: int
+    columns: Columns, targets: Floats, weights: Floats, rules: Rules, seed: int, n_threads: int
 ) -> tuple[Trees, list[int], list[Trees]]:
     """The top of the tree, the stubs where it ends, and their subtrees."""
     sample, top = new_sample(targets), new_builder(max(1, rules.n_classes))
-    n_rows, n_columns = take_weighted_rows(sample, weights), X.shape[1]
+    n_rows, n_columns = take_weighted_rows(sample, weights), len(columns.n_codes)
     top.start(0, n_rows)
     large = max(n_rows // _SUBTREES, _SHARED_CELLS // n_columns)
     if n_rows <= large:
@@ -56,16 +54,16 @@ def _grow_parts(
     while top.used[N_TASKS]:
         task = top.tasks[0 if best_first else top.used[N_TASKS] - 1]
         if task["end"] - task["start"] > large:
-            _search_in_parallel(X, columns, sample, rules, scratches, task)
+            _search_in_parallel(columns, sample, rules, scratches, task)
         elif not best_first and task["node"]:
             stubs.append(task.item())
             top.used[N_TASKS] -= 1
             continue
-        top = grow(X, columns, sample, rules, scratches[0], top, seed, one_node=n_rows > large)
+        top = grow(columns, sample, rules, scratches[0], top, seed, one_node=n_rows > large)
 
     def grow_subtree(stub: tuple[Any, ...], worker: int) -> Trees:
         builders[worker].start(*stub[2:5])
-        builders[worker] = grow(X, columns, sample, rules, scratches[worker], builders[worker], seed)
+        builders[worker] = grow(columns, sample, rules, scratches[worker], builders[worker], seed)
         return builders[worker].view().copy()
 
     # A builder has room for a child of every level, and a multiway split may leave as many stubs. So they share.
@@ -75,11 +73,9 @@ def _grow_parts(
     return top.view(), [stub[1] for stub in stubs], subtrees
 
 
-def _search_in_parallel(
-    X: Matrix, columns: Columns, sample: Sample, rules: Rules, scratches: list[Scratch], task: Any
-) -> None:
+def _search_in_parallel(columns: Columns, sample: Sample, rules: Rules, scratches: list[Scratch], task: Any) -> None:
     """Note the task's best column, where a share of the columns can be searched without the rest."""
-    n_columns = X.shape[1]
+    n_columns = len(columns.n_codes)
     whole_view = rules.criterion == GAIN_RATIO or rules.max_columns < n_columns or rules.random_cuts
     if len(scratches) == 1 or whole_view or task["column"] >= 0 or task["depth"] >= rules.max_depth:
         return
@@ -92,7 +88,7 @@ def _search_in_parallel(
 
     def search(first: int, worker: int) -> Any:
         scratch = scratches[worker]
-        return search_columns(X, columns, sample, node, rules, scratch, scratch.every_column[first : first + step], 0)
+        return search_columns(columns, sample, node, rules, scratch, scratch.every_column[first : first + step], 0)
 
     bar = -np.inf
     for split in parallel_map(search, range(0, n_columns, step), len(scratches)):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Matrix, Uint32s, inline, subroutine, unsigned
+from inducer._jit import Floats, Uint32s, inline, subroutine, unsigned
 from inducer._simd import (
     bit_length,
     every,
@@ -22,8 +22,9 @@ from inducer._simd import (
 )
 from inducer.algorithms.casts import signed, truth
 from inducer.algorithms.chance import draw, draw_fraction
-from inducer.algorithms.tree.scoring import Cut, scan_bins, scan_rows
-from inducer.algorithms.tree.sorting import FEW_ROWS, KEY_SHIFT, bin_stride, fill_bins, sort_keys
+from inducer.algorithms.tree.columns import Columns, value_at
+from inducer.algorithms.tree.scoring import Cut, cut_bins, cut_rows, scan_bins
+from inducer.algorithms.tree.sorting import FEW_ROWS, bin_stride, fill_bins, sort_keys
 from inducer.algorithms.tree.summary import TIE, Summary
 from inducer.algorithms.tree.workspace import MAX_BINS, Rules, Sample, Scratch
 
@@ -92,32 +93,23 @@ def split_number(
         for first in range(0, count, 8):
             codes = load(keys, first, 8)
             store(keys, first, where(codes == low, lowest, where(codes == 0, codes, ((codes - low) >> shift) + 1)))
-    n_bins, order, first_known = ((span - 1) >> shift) + 2, scratch.order[:count], signed(any_missing)
+    n_bins = ((span - 1) >> shift) + 2
     if binned:
         fill_bins(sample, node, scratch, n_bins + spares)
-        for spare in range(n_bins, n_bins + spares):
-            for cell in range(0, stride, 2):
-                store(
-                    scratch.table,
-                    stride + cell,
-                    load(scratch.table, stride + cell, 2) + load(scratch.table, spare * stride + cell, 2),
-                )
+        _merge_spares(scratch.table, stride, n_bins, spares)
+        best, missing_right = cut_bins(node, rules.criterion, scratch, n_bins, any_missing, bar)
     else:
         sort_keys(scratch, count, n_bins)
-        first_known = 0
-        while first_known < count and order[unsigned(first_known)] >> KEY_SHIFT == 0:
-            first_known += 1
-    best, missing_right = Cut(bar, -1, 0.0, 0), False
-    for side in range(2 if first_known else 1):
-        if binned:
-            first = side if first_known else 1
-            cut = scan_bins(node, rules.criterion, scratch, scratch.counting[first:n_bins], best.bar)
-        else:
-            first = 0
-            cut = scan_rows(sample, node, rules.criterion, scratch, order[side * first_known :], best.bar)
-        if cut.last >= 0:
-            best, missing_right = Cut(cut.bar, cut.last + first, cut.left, cut.n_tried), side == 1
+        best, missing_right = cut_rows(sample, node, rules.criterion, scratch, scratch.order[:count], bar)
     return binary_split(node, column, best, low + (best.last << shift) - 1, missing_right)
+
+
+@inline
+def _merge_spares(table: Floats, stride: int, first: int, count: int) -> None:
+    """Add these bins to bin 1."""
+    for spare in range(first, first + count):
+        for cell in range(0, stride, 2):
+            store(table, stride + cell, load(table, stride + cell, 2) + load(table, spare * stride + cell, 2))
 
 
 @inline
@@ -128,21 +120,13 @@ def random_position(value: float, is_category: bool, seed: int) -> float:
 
 @subroutine
 def split_at_random(
-    X: Matrix,
-    sample: Sample,
-    node: Summary,
-    rules: Rules,
-    scratch: Scratch,
-    column: int,
-    is_category: bool,
-    seed: int,
-    bar: float,
+    columns: Columns, sample: Sample, node: Summary, rules: Rules, scratch: Scratch, column: int, seed: int, bar: float
 ) -> Split:
     """A threshold drawn uniformly between the node's lowest and highest value; missing values take a random side."""
     rows, values = sample.rows[node.start : node.end], scratch.spare_floats
-    cells = X[:, unsigned(column)]
+    is_category = columns.n_levels[unsigned(column)] > 0
     for i in range(len(rows)):
-        values[i] = random_position(cells[rows[i]], is_category, seed)
+        values[i] = random_position(value_at(columns, rows[i], column), is_category, seed)
     store(values, len(rows), splat(np.nan, 4))
     lows, highs = splat(np.inf, 4), splat(-np.inf, 4)
     for first in range(0, len(rows), 4):
