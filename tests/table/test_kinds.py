@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from inducer.table import Schema, as_table, guess_kinds, summarise
+from inducer.table.notices import condensed
 
 
 def beside_row_numbers(name, values):
@@ -117,3 +118,12 @@ def test_summaries_are_plain_json(read):
     assert (x["kind"], x["mean"], x["max"], x["spelling"]) == ("number", 2, 2.5, "a decimal comma")
     assert town == {"name": "town", "kind": "category", "missing": 1, "distinct": 2, "levels": ["Leeds", "York"]}
     assert (none["missing"], none["mean"]) == (3, None)
+
+
+def test_columns_that_spell_missing_alike_share_one_notice():
+    rows = [dict.fromkeys(["it's: a", *"bcdefg"], cell) | {"h": cell.replace("NA", "-")} for cell in ("1", "NA", "NA")]
+    assert condensed(("Something else.", *as_table(rows).notices)) == [
+        "Something else.",
+        """Columns "it's: a", 'b', 'c', 'd', 'e' and 2 more: 'NA' read as missing in 14 cells.""",
+        "Column 'h': '-' read as missing in 2 cells.",
+    ]

@@ -44,6 +44,7 @@ def explain(
         return _describe(model, as_json)
     estimator = open_model(model)
     from inducer import explanations
+    from inducer.table.notices import condensed
 
     with terminal.working("Explaining"):
         table, at = _find_row(reading.parts(data, estimator.schema_), row, data)
@@ -53,7 +54,7 @@ def explain(
         explanation = explanations.explain(
             estimator, table[at], label=label, against=against, background=pool, samples=samples, random_state=seed
         )
-    for message in table.notices:
+    for message in condensed(table.notices):
         terminal.notice(message)
     return _show(explanation, row or 1, "" if table.origin.lines is None else table.origin.place(at), as_json)
 

@@ -14,6 +14,7 @@ from inducer.guarantees.conformal import calibration_of
 from inducer.selection.apply import Predictions, predict_table, watch_for
 from inducer.selection.findings import Finding
 from inducer.table import Table
+from inducer.table.notices import condensed
 from inducer.table.wording import counted
 
 _MOST_CELLS, _FEWEST_ROWS = 20_000_000, 10_000  # encoded at once; a text column may become a thousand
@@ -62,7 +63,7 @@ class Predicting:
 
     def _pass_on_notices(self, table: Table, in_parts: bool) -> None:
         """Later parts repeat a notice with other figures, which is then left out."""
-        for message in table.notices:
+        for message in table.notices if in_parts else condensed(table.notices):
             gist = _FIGURES.sub("", message)
             if not in_parts:
                 terminal.notice(message)

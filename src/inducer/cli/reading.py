@@ -21,11 +21,12 @@ class Reading(NamedTuple):
 
     def whole(self, path: Path, names: Sequence[str] = (), keep_blank_rows: bool = False) -> "Table":
         """Passes on the reader's notices. `names` are columns that the table is expected to have."""
+        from inducer.table.notices import condensed
         from inducer.table.read import read_whole
 
         with terminal.working(f"Reading {path}"):
             table = read_whole(path, self._options(names, keep_blank_rows), parse_kinds(self.types))
-        for message in table.notices:
+        for message in condensed(table.notices):
             terminal.notice(message)
         return table
 

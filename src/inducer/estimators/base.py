@@ -28,6 +28,7 @@ from inducer.estimators.targets import (
 )
 from inducer.table import Schema, SparseRows, Table, as_table
 from inducer.table.frames import dictionary_of
+from inducer.table.notices import condensed
 from inducer.table.sparse import is_sparse, sparse_rows
 
 _Member = TypeVar("_Member", bound="Estimator")
@@ -66,7 +67,7 @@ def _table_of(X: Any, takes_sparse: bool) -> Table | SparseRows:
     if takes_sparse and is_sparse(X):
         return sparse_rows(X)
     table = as_table(X)
-    for notice in table.notices if table is not X else ():
+    for notice in condensed(table.notices) if table is not X else ():
         warnings.warn(notice, stacklevel=4)
     return table
 

@@ -15,6 +15,7 @@ from inducer.report.insight.sketch import DEPTH
 from inducer.report.templating import render
 from inducer.selection.result import Result
 from inducer.table import Table, guess_kinds, summarise
+from inducer.table.notices import condensed
 
 _MOST_CLASSES_IN_MATRIX, _MOST_COLUMNS = 30, 1000
 _SECONDS_TO_WRITE = 0.3  # The page and the model, once all is measured.
@@ -51,7 +52,7 @@ def render_report(
         curve=result.outlook and figures.outlook_chart(result.outlook),
         columns=columns,
         table_width=table.shape[1],
-        notices=table.notices,
+        notices=condensed(table.notices),
         show_rows=show_rows,
         command=command,
     )

@@ -1,5 +1,6 @@
 """Sentences that own up to each decision about a column's meaning."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import compress
 
@@ -13,6 +14,8 @@ from inducer.table.spelling import PARSERS, Reading, best_reading, never_values
 from inducer.table.wording import Origin, counted, listed, quoted, type_option
 
 STYLE_NAMES = {"point": "a decimal point", "comma": "a decimal comma", "dmy": "the day first", "mdy": "the month first"}
+_READ_AS_MISSING = re.compile(r"""Column ('.*?'|".*?"): (['"].*) read as missing in ([\d,]+) cells?\.""")
+_MOST_NAMED = 5
 
 
 def column_notices(name: str, series: Series, origin: Origin) -> list[str]:
@@ -39,6 +42,23 @@ def about(name: str, sentence: str = "") -> str:
 
 def read_as_missing(words: Sequence[str], total: int) -> str:
     return f"{listed(sorted(words))} read as missing in {counted(total, 'cell')}."
+
+
+def condensed(notices: Sequence[str]) -> list[str]:
+    """For people to read: columns that spell "missing" alike share one sentence, which stands last."""
+    others, by_spelling = [], dict[str, list[re.Match[str]]]()
+    for notice in notices:
+        if found := _READ_AS_MISSING.fullmatch(notice):
+            by_spelling.setdefault(found[2], []).append(found)
+        else:
+            others.append(notice)
+    return others + [_together(group) if len(group) > 1 else group[0][0] for group in by_spelling.values()]
+
+
+def _together(group: list[re.Match[str]]) -> str:
+    total, names = sum(int(found[3].replace(",", "")) for found in group), [found[1] for found in group]
+    more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+    return f"Columns {', '.join(names[:_MOST_NAMED])}{more}: {group[0][2]} read as missing in {total:,} cells."
 
 
 def _missing(cells: Words, missing: np.ndarray) -> Iterator[str]:
