@@ -97,6 +97,14 @@ def test_a_plane_in_more_columns_than_are_fitted_locally_is_reproduced():
     assert_allclose(model.predict(np.c_[X, -y][200:]), y[200:], atol=1e-5)
 
 
+@pytest.mark.parametrize("n_rows", [1, 2, 30])
+def test_a_wide_table_of_few_rows_answers_far_queries(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 50))
+    model = LocallyWeightedRegressor().fit(X, 100 * X.sum(axis=1))
+    assert_allclose(model.predict(X), 100 * X.sum(axis=1), atol=100 * X.sum(axis=1).std() + 1e-9)
+    assert np.isfinite(model.predict(np.full((1, 50), 1.7e308))).all()
+
+
 def test_a_column_of_weight_zero_is_not_fitted():
     X, y = mixed_table(LocallyWeightedRegressor)
     weighted, rest = LocallyWeightedRegressor(60, column_weights={"noise": 0}).fit(X, y), X.drop(columns="noise")

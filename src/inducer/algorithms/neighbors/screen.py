@@ -33,6 +33,7 @@ from inducer._simd import (
     bit_length,
     convert,
     every,
+    first_true,
     greatest,
     half,
     higher,
@@ -68,8 +69,9 @@ _BLOCK = 32  # queries that share each tile while it is in the cache
 _BALL = 32000.0  # so that no sum overflows 32 bits
 _ALL, _NONE = -2_000_000_000, 2**31 - 1  # thresholds
 _LONGEST_LOG = 4100
-_OVERRUN = _TILE + 8  # of a log: its last tile, and a vector
+_OVERRUN = _SHORT = 16  # the room after a log, and the length of one that is read as one vector
 _CELLS_PER_TASK = 1 << 17
+_LANES = np.arange(_TILE, dtype=np.int32)
 _Sums = Annotated[Any, Vector(types.int32, _TILE)]
 
 
@@ -223,21 +225,24 @@ def _scan(screen: Screen, block: Block, n_queries: int, room: int, question: Que
 def _log_tile(
     screen: Screen, block: Block, tile: int, query: int, room: int, question: Question, metric: Metric
 ) -> None:
-    """Log the points that pass a query's threshold."""
-    own, base, first = unsigned(query), query * (room + _OVERRUN), query % 4 * _TILE
-    passed, end = true_bits(load(block.sums, first, _TILE) >= block.thresholds[own]), base + block.counts[own, _COUNT]
+    """Log the points that pass a query's threshold. All of the first tile do, so there the nearest go first."""
+    own, first = unsigned(query), query % 4 * _TILE
+    sums = load(block.sums, first, _TILE)
+    passed = true_bits(sums >= block.thresholds[own])
     while passed:
         lane = bit_length(passed) - 1
-        place, at = unsigned(tile * _TILE + lane), unsigned(end)
-        block.places[at] = place
+        if not tile:
+            lane = first_true(sums == greatest(sums))
+            sums = where(load(_LANES, 0, _TILE) == lane, splat(np.int32(-_NONE), _TILE), sums)
+        place, at = unsigned(tile * _TILE + lane), unsigned(query * (room + _OVERRUN) + block.counts[own, _COUNT])
+        mass = question.masses[screen.order[place]] if len(question.masses) else 1.0
+        block.places[at], block.masses[at] = place, mass * screen.inside[place]
         block.distances[at] = block.figures[own, _LENGTH] - 2.0 * block.sums[unsigned(first + lane)]
-        block.masses[at] = screen.inside[place] * (
-            question.masses[screen.order[place]] if len(question.masses) else 1.0
-        )
-        passed, end = passed ^ (1 << lane), end + 1
-    block.counts[own, _COUNT] = end - base
-    if end - base >= block.counts[own, _DUE]:
-        _prune(screen, block, query, room, question, metric)
+        block.counts[own, _COUNT] += 1
+        passed ^= 1 << lane
+        if block.counts[own, _COUNT] >= block.counts[own, _DUE]:
+            _prune(screen, block, query, room, question, metric)
+            passed &= true_bits(sums >= block.thresholds[own])
 
 
 @subroutine
@@ -245,7 +250,8 @@ def _prune(screen: Screen, block: Block, query: int, room: int, question: Questi
     """Tighten a query's bound and threshold by what its log holds, and drop what lies beyond them."""
     error = math.sqrt(screen.points.shape[1]) + 0.01  # the last covers float rounding, and the tolerance for ties
     figures, counts, base = block.figures[query], block.counts[query], query * (room + _OVERRUN)
-    kth = _enclosing(block, base, base + counts[_COUNT], question.k)
+    end = base + counts[_COUNT]
+    kth = _kth(block, base, end, question.k) if end - base <= _SHORT else _enclosing(block, base, end, question.k)
     # Halving the lengths may have taken 1 from a squared distance.
     bound = max(math.sqrt(kth + 1) + error, math.sqrt(reach(0.0, question, metric)) * screen.zoom) + error
     figures[_BOUND], end = min(figures[_BOUND], bound * bound), base
@@ -254,10 +260,20 @@ def _prune(screen: Screen, block: Block, query: int, room: int, question: Questi
         end += block.distances[source] <= figures[_BOUND]
         block.places[target], block.distances[target] = block.places[source], block.distances[source]
         block.masses[target] = block.masses[source]
-    counts[_COUNT], counts[_DUE] = end - base, min(3 * (end - base) // 2 + 4, room)
+    counts[_COUNT], counts[_DUE] = end - base, min((end - base) * 3 // 2 + 1, room)
     block.thresholds[query] = int(max((figures[_LENGTH] - figures[_BOUND]) / 2 - 1, _ALL))
     if 4 * (end - base) > 3 * room:
         counts[_COUNT], block.thresholds[query] = -1, _NONE
+
+
+@inline
+def _kth(block: Block, begin: int, end: int, k: float) -> float:
+    """The least distance within which a short log's masses reach k, or NO_LIMIT."""
+    distances, held = load(block.distances, begin, _SHORT), splat(0.0, _SHORT)
+    for at in range(begin, end):
+        held = where(distances >= block.distances[unsigned(at)], held + block.masses[unsigned(at)], held)
+    is_enough = (held >= k) & (load(_LANES, 0, _SHORT) < end - begin)
+    return least(where(is_enough, distances, splat(NO_LIMIT, _SHORT)))
 
 
 @inline
@@ -270,7 +286,7 @@ def _enclosing(block: Block, begin: int, end: int, k: float) -> float:
         distances = load(block.distances, at, 8)
         lows, highs, masses = lower(lows, distances), higher(highs, distances), masses + load(block.masses, at, 8)
     low, high, held = least(lows), greatest(highs), total(masses)
-    while held > 1.1 * k and high - low > 1:
+    while held > 1.1 * k + 0.5 and high - low > 1:
         middle, masses = (low + high) / 2, splat(0.0, 8)
         for at in range(begin, end, 8):
             masses = masses + where(load(block.distances, at, 8) <= middle, load(block.masses, at, 8), splat(0.0, 8))
@@ -302,7 +318,7 @@ def _start_block(screen: Screen, queries: ConstFloats2, k: float, room: int, blo
         if at < len(queries) and 2 * k < room:
             block.figures[at, _LENGTH], inside = _round(queries, at, screen, block.words, at)
             if inside:
-                block.counts[at, _COUNT], block.counts[at, _DUE] = 0, min(int(2 * k) + 4, room)
+                block.counts[at, _COUNT], block.counts[at, _DUE] = 0, min(int(k) + 1, room)
                 block.thresholds[at], block.figures[at, _BOUND], n_screened = _ALL, NO_LIMIT, at + 1
     return n_screened
 

@@ -24,6 +24,7 @@ _MOST_LOCAL_COLUMNS = 40  # a local fit's time grows with their cube
 _MOST_TERMS, _MOST_COLUMNS = 500, 2000
 _FEWEST_ROWS, _ROWS_PER_TERM = 20, 8  # in a neighbourhood, by default
 _GAUSSIAN_REACH = 12  # bandwidths
+_FARTHEST = 1e150  # of a query's cell, so that its product with a slope stays finite
 _ANY_WEIGHT = 1e-300
 _PRODUCTS_AT_ONCE = 1 << 28  # to keep Ctrl-C prompt
 
@@ -151,7 +152,9 @@ class LocallyWeightedRegressor(Regressor, NeighborModel):
             sheet = Sheet.make(n_terms, int((found.starts[1 : count + 1] - found.starts[:count]).max()))
             queries, answers = self.space_.design.expand(X[rows]), np.empty(count)
             fit_locally(found, np.ascontiguousarray(queries[:, local]), surface, sheet, answers)
-            outputs[rows, 0] = answers if slopes is None else answers + np.einsum("rc,c->r", queries, slopes)
+            if slopes is not None:
+                answers += np.einsum("rc,c->r", np.clip(queries, -_FARTHEST, _FARTHEST), slopes)
+            outputs[rows, 0] = answers
 
         radius = surface.bandwidth * (_GAUSSIAN_REACH if KERNELS[surface.kernel] == "gaussian" else 1)
         k = _ANY_WEIGHT if radius else self.n_neighbors_  # beyond the radius, the nearest rows answer
