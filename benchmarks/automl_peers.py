@@ -31,14 +31,19 @@ TUNED: dict[str, Any] = {
     "telco": partial(shared, "tables/Telco-Customer-Churn.csv", "Churn", "customerID"),
     "jobs": partial(_classes, "modeldata", "hpc_data", "class"),
     "segment": partial(shared, "arff/segment-challenge.arff", "class"),
-}
-# These were kept aside.
-UNSEEN: dict[str, Any] = {
     "saratoga": partial(public, "mosaicData", "SaratogaHouses", "price"),
     "earnings": partial(public, "AER", "CPS1988", "wage"),
     "juice": partial(_classes, "ISLR", "OJ", "Purchase"),
     "bank": partial(shared, "tables/bank.csv", "y"),
     "chile": partial(_classes, "carData", "Chile", "vote"),
+}
+# These were kept aside.
+UNSEEN: dict[str, Any] = {
+    "colleges": partial(public, "ISLR", "College", "Grad.Rate"),
+    "scores": partial(public, "AER", "CollegeDistance", "score"),
+    "arrests": partial(_classes, "carData", "Arrests", "released"),
+    "opinions": partial(_classes, "carData", "WVS", "poverty"),
+    "pensions": partial(_classes, "wooldridge", "k401ksubs", "e401k", "p401k"),
 }
 TABLES = TUNED | UNSEEN
 

@@ -5,6 +5,7 @@ import gc
 import multiprocessing
 import re
 import time
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,6 +23,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.cases import Case, load
 
+_WORKS = "fit", "predict", "row"
 _STATUS = Path("/proc/self/status")
 _PROCESSES = multiprocessing.get_context("forkserver" if _STATUS.exists() else "spawn")
 multiprocessing.set_forkserver_preload(["benchmarks.measure", "inducer.catalog"])  # to import these only once
@@ -105,28 +107,28 @@ def race(
     """Print a Markdown table. The first entrant is ours; each ratio is the fastest peer's time over ours."""
     header = ["Table", "Rows x columns", "Fit s", "Fit", "Predict", "One row", score[0], "Peak MB"]
     print_header(title, header)
-    ratios = []
+    ratios: dict[str, list[float]] = {work: [] for work in _WORKS}
     for name in options.among(names):
         ours, *peers = entrants = entrants_for(load(name))
         _measure(entrants, score[1], options)
-        fastest = [min(peers, key=lambda peer: peer.figures[work]) for work in ("fit", "predict", "row")]
-        ratios.append(
-            [
-                peer.figures[work] / ours.figures[work]
-                for peer, work in zip(fastest, ("fit", "predict", "row"), strict=True)
-            ]
-        )
-        cells = [
-            f"{ratio:.1f}x{f' {peer.name}' * (len(peers) > 1)}" for ratio, peer in zip(ratios[-1], fastest, strict=True)
-        ]
+        cells = [_compare(ours, peers, work, ratios[work]) for work in _WORKS]
         scores = ", ".join(f"{each.figures['score']:.4f}" for each in entrants)
         memory = ", ".join(f"{each.figures['memory']:.1f}" for each in entrants if "memory" in each.figures)
-        size = "{:,} x {}".format(*ours.case.X.shape)
-        print_row([name, size, f"{ours.figures['fit']:.3g}", *cells, scores, memory])
-    if ratios:
-        means = " | ".join(f"**{geometric_mean(column):.1f}x**" for column in zip(*ratios, strict=True))
-        print(f"| geometric mean | | | {means} | | |")
-        print(f"\nScores and memory, in order: {', '.join(e.name for e in entrants)}.")
+        print_row([name, "{:,} x {}".format(*ours.case.X.shape), f"{ours.figures['fit']:.3g}", *cells, scores, memory])
+    if ratios["fit"]:
+        means = (f"**{geometric_mean(column):.1f}x**" if column else "" for column in ratios.values())
+        print_row(["geometric mean", "", "", *means, "", ""])
+        print(f"\nScores and memory, in order: {', '.join(each.name for each in entrants)}.")
+
+
+def _compare(ours: Entrant, peers: list[Entrant], work: str, ratios: list[float]) -> str:
+    """Adds the ratio to `ratios`. One row of a frame against one of a ready-made array is only shown, in brackets."""
+    peer = min(peers, key=lambda each: each.figures[work])
+    ratio = peer.figures[work] / ours.figures[work]
+    if work == "row" and type(peer.case.X) is not type(ours.case.X):
+        return f"({ratio:.1f}x)"
+    ratios.append(ratio)
+    return f"{ratio:.1f}x{f' {peer.name}' * (len(peers) > 1)}"
 
 
 def _measure(entrants: list[Entrant], score: Callable[[Any, Case], float], options: Options) -> None:
@@ -199,6 +201,7 @@ def _peak_in_this_process(model: Any, case: Case) -> float:
     def kilobytes(name: str) -> int:
         return int(re.findall(rf"{name}:\s*(\d+)", _STATUS.read_text())[0])
 
+    warnings.simplefilter("ignore")  # the timed fit has given them
     _warm_up(model, case)
     gc.collect()
     getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # only glibc has it

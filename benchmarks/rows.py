@@ -68,9 +68,6 @@ def run(options: Options) -> None:
         ]
         for (ours, peer), before in zip(pairs, steps, strict=True):
             models = [ours, make_pipeline(*before, peer) if before else peer]
-            try:
-                own, peers = _microseconds([model.fit(X, amount > amount.mean()) for model in models], X[:1])
-            except inducer.InputError:
-                own = peers = 1
+            own, peers = _microseconds([model.fit(X, amount > amount.mean()) for model in models], X[:1])
             cells.append(f"{own:.1f}, {peers / own:.0f}x")
         print_row([name, *cells])
