@@ -13,7 +13,7 @@ from inducer.algorithms.svm.kernels import Points, SVMKernel
 from inducer.algorithms.svm.tiles import DOUBLE_LANES, add_expansions, new_scratch, panels_of, panels_per_strip
 
 _PRODUCTS_PER_TASK = 1 << 22
-_VALUES_PER_TASK = 1 << 19
+_VALUES_PER_TASK = 1 << 16  # so that they stay in the cache
 
 
 @cache
