@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import inducer
 from inducer import DecisionTreeRegressor, GradientBoostingClassifier, GradientBoostingRegressor, InputError
-from inducer.algorithms.boosting import workspace
+from inducer.algorithms.boosting import layout, workspace
 from inducer.algorithms.tree.nodes import COLUMN_SHIFT
 from inducer.errors import ModelFileError
 from tests.reference import boosting as reference
@@ -91,6 +91,20 @@ def test_a_category_is_split_into_its_best_subsets():
     np.testing.assert_allclose(
         step.predict(frame), DecisionTreeRegressor(max_depth=1).fit(frame[["shop"]], y).predict(frame)
     )
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("n_rows", [600, 20_000])
+def test_packing_columns_into_bytes_changes_nothing(n_rows, monkeypatch):
+    X, y, w = table(4, n_rows=n_rows, n_columns=9)
+    X[:, 2:8] %= [2, 2, 3, 3, 5, 7]
+    X[:, 8], y = np.sqrt(np.arange(n_rows)), y + np.nansum(np.sin(X), axis=1)
+    model, answers = GradientBoostingRegressor(n_estimators=3, min_samples_leaf=40, n_jobs=2), []
+    for fewest in 0, n_rows + 1:
+        monkeypatch.setattr(layout, "_FEWEST_PACKED_ROWS", fewest)
+        answers.append(model.fit(X, y, w).predict(X))
+    assert len(np.unique(model.trees_.nodes["test"] >> COLUMN_SHIFT)) >= 6
+    np.testing.assert_allclose(*answers, rtol=1e-12)
 
 
 @pytest.mark.kernels

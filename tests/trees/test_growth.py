@@ -184,3 +184,12 @@ def test_a_random_tree_still_grows_until_its_leaves_are_pure(settings, criterion
     assert_allclose(one.predict(frame), y)
     assert one.to_text() != other.to_text()
     assert are_sound(one.tree_, one._n_levels, one._n_outputs, single=True)
+
+
+@pytest.mark.parametrize("n_close", [20, 3000], ids=["put right by insertion", "sorted afresh"])
+def test_values_that_differ_in_their_last_bits_are_ranked_in_order(n_close):
+    rng = np.random.default_rng(0)
+    close = 1.5 + 2.0**-52 * rng.integers(0, 200, n_close)
+    values = rng.permutation(np.concatenate([close, -close, [0.0, -0.0, 1e308, -1e308], rng.normal(size=3000)]))
+    columns = rank_columns(values[:, None], np.zeros(1, np.int64), 1)
+    assert_array_equal(columns.codes[: 2 * len(values)].view("<u2"), 1 + np.unique(values, return_inverse=True)[1])

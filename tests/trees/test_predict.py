@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from inducer import ID3Classifier, RandomForestClassifier, RandomForestRegressor
+from inducer import GradientBoostingClassifier, ID3Classifier, RandomForestClassifier, RandomForestRegressor
+from inducer.algorithms.shapley_trees import add_shapley_values
+from inducer.algorithms.tree import nodes
 from inducer.algorithms.tree.predict import leaves, sum_values
 from tests.trees.support import path_of, random_table
 
@@ -34,6 +36,20 @@ def test_rows_end_where_they_should_in_any_number(case, gaps):
     for count in 1, 16, 17:
         assert_array_equal(leaves(trees, X[-count:], 1), ends[-count:])
         assert_array_equal(sum_values(trees, X[-count:], 1), sums[-count:])
+
+
+@pytest.mark.parametrize(
+    "model", [RandomForestClassifier(6, max_depth=6), GradientBoostingClassifier(n_estimators=3)], ids=["sum", "turns"]
+)
+def test_the_shapley_values_of_many_trees_are_the_sum_of_each_ones(model, monkeypatch):
+    monkeypatch.setattr(nodes, "_BATCH_NODES", 150)
+    frame, y = random_table(0, 600, ["real", 5, 90], 3, 0.1)
+    trees, row = model.set_params(random_state=0).fit(frame, y).trees_, np.array([np.nan, 2, 7, 5, 0.1, 0.1, -0.2])
+    direction, players, (together, apart) = np.array([1.0, 0, -2]), np.arange(len(row)), np.zeros((2, len(row)))
+    mean, each = add_shapley_values(trees, row, direction, players, False, together), list(trees.each())
+    own = [direction] * len(each) if trees.n_pure else np.resize(direction, len(each))[:, None]
+    means = [add_shapley_values(tree, row, part, players, False, apart) for tree, part in zip(each, own, strict=True)]
+    assert_allclose([mean, *together], [sum(means), *apart], atol=1e-12)
 
 
 def answers(tree):

@@ -5,7 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inducer import DecisionTreeClassifier, ID3Classifier, RandomForestClassifier, RandomForestRegressor, load, save
+from inducer import (
+    BaggingClassifier,
+    DecisionTreeClassifier,
+    ID3Classifier,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    load,
+    save,
+)
 from inducer.algorithms.tree import nodes as format_
 from inducer.algorithms.tree.nodes import is_listed
 from inducer.errors import ModelFileError
@@ -89,6 +97,19 @@ def test_damage_is_refused_on_loading(fitted, damage, tmp_path, monkeypatch):
     save(model, tmp_path / "model.inducer")
     with pytest.raises(ModelFileError, match="not consistent"):
         load(tmp_path / "model.inducer")
+
+
+def test_a_child_in_the_next_tree_is_refused():
+    model = RandomForestRegressor(2, max_depth=1, bootstrap=False).fit([[0], [1]], [0, 1])
+    model.trees_.starts[1, 0] = 2
+    assert not model._is_sound()
+
+
+def test_a_bagged_tree_may_test_only_its_own_columns():
+    model = BaggingClassifier(max_features=1, random_state=0).fit(FRAME, Y)
+    assert model._is_sound()
+    model.seen_ = np.roll(model.seen_, 1, axis=1)
+    assert not model._is_sound()
 
 
 @settings(max_examples=100)

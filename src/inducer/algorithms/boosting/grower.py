@@ -17,6 +17,7 @@ from inducer.algorithms.tree.builder import N_NODES, N_TASKS, N_VALUES, Builder,
 _SHARED_ROWS = 1 << 12
 _SUMMED_ROWS = 1 << 13  # from here, threads share out a node's rows; below, its columns
 _SHARED_CELLS = 1 << 12
+_BINS_PER_ROW = 32  # merging this many takes as long as a second thread's visit to a row
 
 
 @subroutine
@@ -139,7 +140,7 @@ def _search(
         span["slot"] = work.free_slots[state["n_free"]]
     state["node"], state["sibling"] = node, sibling
     # Sharing out the rows means that threads merge their sums, which is dear if there are few rows for each bin.
-    worth_merging = (node == 0 or len(layout.sparse_starts) > 0) and 8 * count > layout.sums_start[-1]
+    worth_merging = (node == 0 or len(layout.sparse_starts) > 0) and _BINS_PER_ROW * count > layout.sums_start[-1]
     state["summed"] = count > _SUMMED_ROWS or worth_merging
     if state["summed"] or node == 0:  # otherwise the root needs only its totals
         run(layout, problem, settings, work, tasks.SUM, n_threads if count > 256 else 1, count > 256)
@@ -148,8 +149,9 @@ def _search(
         for totals in work.totals:
             span["g"], span["h"], span["c"] = span["g"] + totals[0], span["h"] + totals[1], span["c"] + totals[2]
         set_leaf(builder, 0, 0, span["c"] / state["c_scale"])
-    cells = count * len(layout.order) + 2 * layout.histogram_start[-1]
-    n_tasks = min(n_threads, len(layout.order)) if cells > _SHARED_CELLS else 1
+    n_packs = len(layout.packs) - 1
+    cells = count * n_packs + 2 * layout.histogram_start[-1]
+    n_tasks = min(n_threads, n_packs) if cells > _SHARED_CELLS else 1
     run(layout, problem, settings, work, tasks.SEARCH, n_tasks, n_tasks > 1)
     for side in range(2 if sibling >= 0 else 1):
         best, searched = side, sibling if side else node

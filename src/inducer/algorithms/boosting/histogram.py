@@ -18,9 +18,9 @@ _PLACES = np.arange(VECTOR, dtype=np.int32)
 def sum_rows(
     layout: Layout, problem: Problem, work: Workspace, worker: int, rows: Uint32s, first: int, last: int
 ) -> None:
-    """Add rows to the worker's totals, and to its sums for the columns from `first` to `last` - 1 in the order."""
+    """Add rows to the worker's totals, and to its sums for packs `first` to `last` - 1."""
     sums, block, n_dense = work.sums[worker], work.blocks[worker], layout.by_row.shape[1]
-    sparse_start, sparse_end = _sums_start(layout, max(first, n_dense)), _sums_start(layout, last)
+    sparse_start, sparse_end = _sums_start(layout, max(first, n_dense)), _sums_start(layout, max(last, n_dense))
     first, last = min(first, n_dense), min(last, n_dense)
     passes = (last - first + _COLUMNS_AT_ONCE - 1) // _COLUMNS_AT_ONCE
     for start in range(0, len(rows), BLOCK_ROWS):
@@ -40,7 +40,8 @@ def sum_rows(
 
 
 @inline
-def _sums_start(layout: Layout, position: int) -> int:
+def _sums_start(layout: Layout, pack: int) -> int:
+    position = layout.packs[pack]
     return layout.sums_start[layout.order[position] if position < len(layout.order) else -1]
 
 
@@ -103,24 +104,50 @@ def _add_sparse(layout: Layout, rows: Uint32s, block: Int32s, sums: Int32s, low:
         amounts, at, end = load(block, 4 * i, 4), starts[rows[i]], starts[rows[i] + 1]
         while at < end and cells[unsigned(at)] < low:
             at += 1
-        while at < end and cells[unsigned(at)] < high:
-            _add(sums, cells[unsigned(at)], amounts)
-            at += 1
+        while at < end and cells[unsigned(end - 1)] >= high:
+            end -= 1
+        for cell in range(at, end):
+            _add(sums, cells[unsigned(cell)], amounts)
 
 
-@subroutine
-def cumulate(
-    layout: Layout, work: Workspace, worker: int, column: int, node: int, everyones: bool, histogram: Int32s
-) -> None:
-    """Move a column's sums, from one thread or from all, into histogram[bins / 8, (g, h, c), 8] as running totals."""
-    start, n_bins = 4 * layout.sums_start[column], len(histogram) // 3
-    sums, zeros = work.sums[worker, start : start + 4 * n_bins], splat(np.int32(0), 16)
-    for other in range(len(work.sums) if everyones else 0):
+@inline
+def collect(work: Workspace, worker: int, start: int, n_bins: int) -> None:
+    """Move the other threads' sums for these bins, a multiple of four, to the worker's."""
+    sums, zeros = work.sums[worker, 4 * start : 4 * (start + n_bins)], splat(np.int32(0), 16)
+    for other in range(len(work.sums)):
         if other != worker:
-            theirs = work.sums[other, start:]
+            theirs = work.sums[other, 4 * start :]
             for at in range(0, len(sums), 16):
                 store(sums, at, load(sums, at, 16) + load(theirs, at, 16))
                 store(theirs, at, zeros)
+
+
+@inline
+def unpack(layout: Layout, sums: Int32s, pack: int) -> None:
+    """Move a pack's sums to its columns. Each in turn is the last digit, which is then summed away."""
+    packed, size = sums[4 * DENSE_STRIDE * pack :], 1
+    columns, zeros = layout.order[layout.packs[pack] : layout.packs[pack + 1]], splat(np.int32(0), 4)
+    for column in columns:
+        size *= layout.n_bins[column]
+    for place in range(len(columns) - 1, -1, -1):
+        own, base = sums[4 * layout.sums_start[columns[place]] :], layout.n_bins[columns[place]]
+        size //= base
+        for rest in range(size):
+            merged = zeros
+            for digit in range(base):
+                amounts = load(packed, 4 * (rest * base + digit), 4)
+                store(packed, 4 * (rest * base + digit), zeros)
+                _add(own, digit, amounts)
+                merged = merged + amounts
+            store(packed, 4 * rest, merged)
+    store(packed, 0, zeros)
+
+
+@subroutine
+def cumulate(layout: Layout, work: Workspace, worker: int, column: int, node: int, histogram: Int32s) -> None:
+    """Move the worker's sums for a column into histogram[bins / 8, (g, h, c), 8] as running totals."""
+    start, n_bins = 4 * layout.sums_start[column], len(histogram) // 3
+    sums, zeros = work.sums[worker, start : start + 4 * n_bins], splat(np.int32(0), 16)
     running, running_totals = splat(np.int32(0), 4), work.blocks[worker]
     for at in range(0, len(sums), 16):
         first = running + load(sums, at, 4)

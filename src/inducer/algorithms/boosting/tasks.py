@@ -2,8 +2,8 @@
 
 from inducer._jit import Int32s, inline, subroutine, unsigned
 from inducer.algorithms import crew
-from inducer.algorithms.boosting.histogram import cumulate, subtract, sum_rows
-from inducer.algorithms.boosting.layout import Layout
+from inducer.algorithms.boosting.histogram import collect, cumulate, subtract, sum_rows, unpack
+from inducer.algorithms.boosting.layout import DENSE_STRIDE, VECTOR, Layout
 from inducer.algorithms.boosting.leaves import measure_leaf
 from inducer.algorithms.boosting.losses import fill_derivatives
 from inducer.algorithms.boosting.splitting import scan_of, search_levels, search_number
@@ -53,7 +53,9 @@ def _do(layout: Layout, problem: Problem, settings: Settings, work: Workspace, w
         for chunk in range(first, last):
             _differentiate(problem, work, chunk)
     elif job == SUM:
-        sum_rows(layout, problem, work, worker, work.rows[start:end], 0, len(layout.order) if state["summed"] else 0)
+        sum_rows(
+            layout, problem, work, worker, work.rows[start:end], 0, len(layout.packs) - 1 if state["summed"] else 0
+        )
     elif job == SEARCH:
         _search(layout, problem, settings, work, worker, task)
     elif job == PARTITION:
@@ -113,24 +115,37 @@ def partition(layout: Layout, work: Workspace, node: int, start: int, end: int) 
 
 @inline
 def _search(layout: Layout, problem: Problem, settings: Settings, work: Workspace, worker: int, task: int) -> None:
-    """For a share of the columns: finish a node's histogram, take it from its sibling's, and search both."""
+    """For a share of the packs: finish a node's histogram, take it from its sibling's, and search both."""
     state = work.state[0]
     node, sibling, span = state["node"], state["sibling"], work.spans[state["node"]]
-    first, last = share(0, len(layout.order), task, state["n_tasks"])
+    first, last = share(0, len(layout.packs) - 1, task, state["n_tasks"])
     if not state["summed"]:
         sum_rows(layout, problem, work, worker, work.rows[span["start"] : span["end"]], first, last)
     for side in range(2):
         work.found[4 * task + side]["column"], work.found[4 * task + side]["merit"] = -1, -1e300
-    for column in layout.order[first:last]:
+    for pack in range(first, last):
+        _gather_sums(layout, work, worker, pack)
+    for column in layout.order[layout.packs[first] : layout.packs[last]]:
         start = 3 * layout.histogram_start[column]
-        end = start + 3 * ((layout.n_bins[column] + 7) & -8)
+        end = start + 3 * ((layout.n_bins[column] + VECTOR - 1) & -VECTOR)
         own = work.histograms[span["slot"], start:end]
-        cumulate(layout, work, worker, column, node, state["summed"] > 0, own)
+        cumulate(layout, work, worker, column, node, own)
         _search_column(layout, settings, work, worker, own, node, column, 4 * task)
         if sibling >= 0:
             other = work.histograms[work.spans[sibling]["slot"], start:end]
             subtract(other, own)
             _search_column(layout, settings, work, worker, other, sibling, column, 4 * task + 1)
+
+
+@inline
+def _gather_sums(layout: Layout, work: Workspace, worker: int, pack: int) -> None:
+    """Bring a pack's sums to where `cumulate` finds them for each of its columns."""
+    column, is_packed = layout.order[layout.packs[pack]], layout.packs[pack + 1] > layout.packs[pack] + 1
+    if work.state[0]["summed"]:
+        start = DENSE_STRIDE * pack if is_packed else layout.sums_start[column]
+        collect(work, worker, start, DENSE_STRIDE if is_packed else (layout.n_bins[column] + 3) & -4)
+    if is_packed:
+        unpack(layout, work.sums[worker], pack)
 
 
 @inline

@@ -15,6 +15,7 @@ from inducer.algorithms.tree.sparse import ZEROS, AnyMatrix, sort_columns
 
 _BLOCK_CELLS = 1 << 14
 _SHARED_CELLS = 1 << 15
+_HIGHEST = (1 << 63) - 1
 _SPARSE_CELLS_PER_CALL = 1 << 26
 
 
@@ -43,16 +44,47 @@ def rank_columns(X: AnyMatrix, n_levels: Ints, n_threads: int, *, numbers: bool 
     step = max(1, _BLOCK_CELLS // n_rows)
     # Memory that another thread allocates is not reused by this one, so each gets its scratch from here.
     blocks, ranks = np.empty((n_threads, min(step, n_columns), n_rows)), np.empty((n_threads, n_rows + 2), np.uint32)
+    orders = np.empty(blocks.shape, np.int64)
 
     def encode(first: int, worker: int) -> None:
         block = blocks[worker, : n_columns - first]
         unranked = np.empty(len(block), np.int64)
         count = _encode_whole_numbers(first, columns, block, unranked, ranks[worker])
         if count and numbers:
-            _encode_in_order(block, np.argsort(block[:count], axis=1), unranked, columns)
+            _encode_in_order(block, _argsort(block[:count], orders[worker, :count]), unranked, columns)
 
     parallel_map(encode, range(0, n_columns, step), n_threads if X.size > _SHARED_CELLS else 1)
     return columns
+
+
+def _argsort(block: Floats2, orders: Ints2) -> Ints2:
+    """NumPy sorts several times as fast as it finds an order, so each value carries its row in its low bits."""
+    row_bits, bits = (1 << block.shape[1].bit_length()) - 1, block.view(np.int64)
+    np.right_shift(bits, 63, out=orders)
+    orders &= _HIGHEST
+    orders ^= bits  # as whole numbers, negative floats would run backwards
+    orders &= ~row_bits
+    orders |= np.arange(block.shape[1], dtype=np.uint32)
+    orders.sort(axis=1)
+    orders &= row_bits
+    return orders if _finish_sort(block, orders) else np.argsort(block, axis=1)
+
+
+@kernel
+def _finish_sort(block: Floats2, orders: Ints2) -> bool:
+    """Put right the values that differ only in their low bits, by insertion. Give up if they are many."""
+    moves_left = orders.size
+    for k in range(len(block)):
+        values, order, highest = block[k], orders[k], -np.inf
+        for place in range(len(order)):
+            row, at = order[place], place
+            value = values[unsigned(row)]
+            while value < highest and at and values[order[at - 1]] > value:
+                order[at], order[at - 1], at = order[at - 1], row, at - 1
+            moves_left, highest = moves_left - (place - at), max(highest, value)
+            if moves_left < 0:
+                return False
+    return True
 
 
 def _new_columns(X: Matrix, n_rows: int, highest_codes: Ints, n_levels: Ints) -> Columns:
@@ -143,7 +175,7 @@ def _encode_whole_numbers(first: int, columns: Columns, block: Floats2, unranked
         for row in range(len(X)):
             value = X[row, unsigned(column)]
             missing = np.isnan(value)
-            values[row] = -np.inf if missing else value  # NaN would take NumPy's sort off its vector path
+            values[row] = -np.inf if missing else value  # the lowest value
             low, high = value if value < low else low, value if value > high else high
             whole &= missing | (value == np.floor(value))
         codes = columns.codes[columns.starts[column] :]
