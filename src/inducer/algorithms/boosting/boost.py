@@ -130,10 +130,12 @@ class _Rounds:
         return _Team(work, builder, new_shelf(builder, n_trees), np.empty((n_trees, n_watched)))
 
     def helpers(self) -> AbstractContextManager[None]:
-        team = self._teams[0]
-        return crew.helpers(
-            team.work.board, lambda worker: grow_trees(*self._task, *team, worker, 0, 0, 0.0, 0), self._team_size
-        )
+        board = self._teams[0].work.board
+        return crew.helpers(board, lambda worker: self._grow(self._teams[0], worker, 0, 0, 0.0, 0), self._team_size)
+
+    def _grow(self, team: _Team, worker: int, first: int, count: int, level: float, seed: int) -> None:
+        work, builder, shelf, watched = team
+        grow_trees(*self._task, work, builder, shelf, watched, worker, first, count, level, seed)
 
     def level(self) -> float:
         problem = self._problem
@@ -149,7 +151,7 @@ class _Rounds:
             self._add_side_by_side(done * n_outputs, seed)
             return self._problem.raw[:, None, len(self._problem.targets) :][:, :, : team.watched.shape[1]]
         count = n_rounds * n_outputs
-        grow_trees(*self._task, *team, 0, done * n_outputs, count, self.level(), seed)
+        self._grow(team, 0, done * n_outputs, count, self.level(), seed)
         self.store.append(team.shelf.view(count))
         return team.watched[:count].reshape(n_rounds, n_outputs, team.watched.shape[1]).swapaxes(0, 1)
 
@@ -162,7 +164,7 @@ class _Rounds:
         )
 
         def grow_one(number: int, team: int) -> Trees:
-            grow_trees(*self._task, *self._teams[team], 0, number, 1, 0.0, seed)
+            self._grow(self._teams[team], 0, number, 1, 0.0, seed)
             return self._teams[team].shelf.view(1).copy()
 
         for tree in parallel_map(grow_one, range(first, first + len(problem.raw)), len(self._teams)):

@@ -39,11 +39,11 @@ def measure_leaf(problem: Problem, work: Workspace, node: int) -> None:
 def bound_children(work: Workspace, node: int, child: int, direction: int, middle: float) -> None:
     """Under a monotonic constraint, neither child's leaves may cross the value midway between the two."""
     parent, left, right = work.spans[node], work.spans[child], work.spans[child + 1]
-    left["low"], left["high"] = middle if direction < 0 else parent["low"], middle if direction > 0 else parent["high"]
-    right["low"], right["high"] = (
-        middle if direction > 0 else parent["low"],
-        middle if direction < 0 else parent["high"],
-    )
+    left["low"], left["high"] = right["low"], right["high"] = parent["low"], parent["high"]
+    if direction > 0:
+        left["high"] = right["low"] = middle
+    elif direction < 0:
+        left["low"] = right["high"] = middle
 
 
 @inline

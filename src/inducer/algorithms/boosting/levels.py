@@ -52,10 +52,8 @@ class LevelTables(NamedTuple):
         """Whether tables from a file give only what the trees' kernels can take."""
         if not (all(is_array(items, np.int64, 1) for items in self[:3]) and is_array(self.values, np.float64, 1)):
             return False
-        if (
-            not len(self.sources) == len(self.columns) == len(self.starts)
-            or not np.isin(self.sources, np.flatnonzero(n_levels)).all()
-        ):
+        alike = len(self.sources) == len(self.columns) == len(self.starts)
+        if not (alike and np.isin(self.sources, np.flatnonzero(n_levels)).all()):
             return False
         sizes, added = n_levels[self.sources] + 2, self.columns != self.sources
         if sizes.sum() != len(self.values) or not np.array_equal(self.starts, np.cumsum(sizes) - sizes):

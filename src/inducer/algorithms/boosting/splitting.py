@@ -127,14 +127,8 @@ def search_levels(
     """
     split, state, scratch = work.found[result], work.state[0], work.levels[worker]
     ordered, bins = scratch[:192], scratch[192:]
-    count = _order_levels(
-        histogram,
-        layout.n_bins[column],
-        scan,
-        settings.level_smoothing * scan.h / scan.c * state["c_scale"],
-        work.level_keys[worker],
-        bins,
-    )
+    smoothing = settings.level_smoothing * scan.h / scan.c * state["c_scale"]
+    count = _order_levels(histogram, layout.n_bins[column], scan, smoothing, work.level_keys[worker], bins)
     if count < 2:
         return
     g, h, c = 0, 0, 0

@@ -56,11 +56,8 @@ def train(
     np.maximum.at(labels, groups, rows.targets)
     held = draw_validation(labels, np.ones(len(labels)), objective.n_classes > 0, plan.validation_share, seed)[groups]
     kept = np.flatnonzero(~held)
-    if (
-        not held.any()
-        or (plan.refit and len(labels) < _FEWEST_VALIDATED)
-        or not _can_learn(objective, rows.targets[kept])
-    ):
+    too_few = not held.any() or (plan.refit and len(labels) < _FEWEST_VALIDATED)
+    if too_few or not _can_learn(objective, rows.targets[kept]):
         n_rounds = int(_ROUNDS_WITHOUT_VALIDATION / plan.settings.learning_rate) + 1 if plan.refit else plan.n_rounds
         return fit(rows, groups, None, min(n_rounds, plan.n_rounds))
     tables, stopped = fit(rows.take(kept), groups[kept], rows.take(np.flatnonzero(held)), plan.n_rounds)

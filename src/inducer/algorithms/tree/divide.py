@@ -65,7 +65,7 @@ def settle_thresholds(tree_nodes: Nodes, columns: Columns, tidy: bool) -> None:
     for at in range(len(tree_nodes)):
         node = tree_nodes[at]
         if node["child"] > 0 and node["test"] & nodes.KIND == nodes.NUMBER:
-            rows, column = np.float64(node["cut"]).view(np.int64), node["test"] >> nodes.COLUMN_SHIFT
+            rows, column = signed(np.float64(node["cut"]).view(np.int64)), node["test"] >> nodes.COLUMN_SHIFT
             if rows == _ONLY_MISSING:
                 node["cut"] = -np.inf
             else:

@@ -28,7 +28,7 @@ from inducer.algorithms.tree.walk import MOST_WALKS, WALK_ROOM, walk
 _FEW_ROWS = 16
 _BLOCK_CELLS = 1 << 14  # fits the second-level cache beside a small tree
 _TILED_COLUMNS_PER_TREE = 24  # with more, filling tiles takes longer than they save
-_MOST_TILED_CELLS = 1 << 19
+_MOST_TILED_COLUMNS = 4096
 _SHARED_WALKS = 1 << 14
 _WALKS_PER_TASK = 1 << 20
 _NO_BITS, _NO_TILES = np.empty((0, 0), np.uint8), np.empty(0)
@@ -81,10 +81,12 @@ def _by_blocks(trees: Trees, X: AnyMatrix, skipped: Bytes2, sums: Floats2, found
 def _block_rows(trees: Trees, n_rows: int, n_columns: int, n_threads: int) -> tuple[int, bool]:
     """The rows in a block, in whole tiles and even shares for the threads, and whether to fill the tiles."""
     tree_size = len(trees.nodes) // trees.n_trees
-    tiled = tree_size <= MOST_MARCHED_NODES and n_columns <= _TILED_COLUMNS_PER_TREE * trees.n_trees
+    # A tree is read through before it takes tiles, which must not take longer than walking the rows would.
+    tiled = tree_size <= min(MOST_MARCHED_NODES, 16 * n_rows)
+    tiled &= n_columns <= min(_TILED_COLUMNS_PER_TREE * trees.n_trees, _MOST_TILED_COLUMNS)
     # Each block loads every tree anew, so large trees want large blocks.
     cells = min(max(_BLOCK_CELLS, 16 * tree_size), 64 * _BLOCK_CELLS)
-    most_rows = max(cells // n_columns, min(4 * TILE_ROWS, _MOST_TILED_CELLS // n_columns) if tiled else MOST_WALKS, 1)
+    most_rows = max(cells // n_columns, 4 * TILE_ROWS if tiled else MOST_WALKS)
     n_blocks = max(1, -(-n_rows // (most_rows * n_threads))) * n_threads
     return max(1, -(-n_rows // (n_blocks * TILE_ROWS))) * TILE_ROWS, tiled
 

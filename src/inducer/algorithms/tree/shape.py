@@ -31,8 +31,8 @@ def ancestors_among(tree: Trees, marked: NDArray[np.bool_]) -> Ints:
     """For each node, how many of the nodes above it are marked."""
     above = parents(tree)
     counts = marked[above].astype(np.int64)
-    counts[0] = 0
-    above[1:][above[1:] == np.arange(1, len(above))] = 0  # pruning may have left nodes without a parent
+    is_root = above == np.arange(len(above))  # pruning may have cut some nodes loose
+    counts[is_root] = above[is_root] = 0
     while above.any():  # each round doubles the reach
         counts, above = counts + counts[above], above[above]
     return counts
