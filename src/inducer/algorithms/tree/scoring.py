@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Uint32s, Uint64s, inline, subroutine, unsigned
-from inducer._simd import load, splat, store, total
+from inducer._jit import Floats2, Uint32s, Uint64s, inline, subroutine, unsigned
+from inducer._simd import load, prefetch, splat, store, total
 from inducer.algorithms.tree.sorting import INDEX, KEY_SHIFT, bin_stride
 from inducer.algorithms.tree.summary import TIE, Summary, x_log_x
 from inducer.algorithms.tree.workspace import VARIANCE, Sample, Scratch
+
+_CACHED_ROWS, _AHEAD = 1 << 15, 32
 
 
 class Cut(NamedTuple):
@@ -91,6 +93,17 @@ def cut_bins(
     return best, missing_right
 
 
+@inline
+def _take(order: Uint64s, i: int, pairs: Floats2, labels: Uint32s, labelled: bool) -> tuple[int, int]:
+    """The row and key at a place in the order. In a node that outgrows the cache, also sends for a later row."""
+    if len(order) > _CACHED_ROWS and i + _AHEAD < len(order):
+        later = order[unsigned(i + _AHEAD)] & INDEX
+        prefetch(pairs, later + later)
+        if labelled:
+            prefetch(labels, later)
+    return order[i] & INDEX, order[i] >> KEY_SHIFT
+
+
 @subroutine
 def scan_rows(sample: Sample, node: Summary, criterion: int, scratch: Scratch, order: Uint64s, bar: float) -> Cut:
     """Move the rows in `order` to the left one by one, and try a cut wherever the key changes."""
@@ -99,14 +112,14 @@ def scan_rows(sample: Sample, node: Summary, criterion: int, scratch: Scratch, o
     if node.n_classes == 0:
         deviation, scale = 0.0, node.scale * node.weight
         for i in range(len(order) - 1):
-            row, key = order[i] & INDEX, order[i] >> KEY_SHIFT
+            row, key = _take(order, i, pairs, labels, False)
             left, deviation = left + pairs[row, 0], deviation + pairs[row, 1]
             best = _offer(best, node, key, left, deviation * deviation * scale, key != order[i + 1] >> KEY_SHIFT)
         return best
     share_squares, squares, overlap = _start_classes(node, scratch), 0.0, 0.0
     if criterion == VARIANCE:
         for i in range(len(order) - 1):
-            row, key = order[i] & INDEX, order[i] >> KEY_SHIFT
+            row, key = _take(order, i, pairs, labels, True)
             weight, label = pairs[row, 0], labels[row]
             squares += weight * (2 * scratch.left[label] + weight)
             left, overlap = left + weight, overlap + weight * scratch.totals[label]
@@ -116,7 +129,7 @@ def scan_rows(sample: Sample, node: Summary, criterion: int, scratch: Scratch, o
         return best
     purity = x_log_x(scratch.x_log_x, node.weight) - node.impurity
     for i in range(len(order) - 1):
-        row, key = order[i] & INDEX, order[i] >> KEY_SHIFT
+        row, key = _take(order, i, pairs, labels, True)
         before = _split_purity(scratch, labels[row])
         scratch.left[labels[row]] += pairs[row, 0]
         left, purity = left + pairs[row, 0], purity + (_split_purity(scratch, labels[row]) - before)

@@ -88,7 +88,7 @@ def new_scratch(columns: Columns, n_rows: int, rules: Rules) -> Scratch:
     n_bins = max(MAX_BINS + 10, n_levels, min(n_rows + 9, (1 << 24 if rules.max_depth == 1 else 1 << 14) // stride))
     room = max(n_rows, n_levels) + 16  # vectors read past the end
     spare = np.empty(room, np.uint64)
-    whole = np.arange(1 if rules.criterion == VARIANCE else min(n_rows, 1 << 16) + 1.0, dtype=np.float64)
+    whole = np.arange(1 if rules.criterion == VARIANCE else min(n_rows, 1 << 22) + 1.0, dtype=np.float64)
     return Scratch(
         keys=np.empty(room, np.uint32),
         order=np.empty(room, np.uint64),
