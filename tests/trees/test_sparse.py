@@ -40,6 +40,9 @@ def outputs(model, X):
 MODELS = [
     inducer.DecisionTreeClassifier(prune="cv", cv=2),
     inducer.DecisionTreeRegressor(prune="reduced_error", splitter="random"),
+    inducer.DecisionTreeRegressor(),
+    inducer.ID3Classifier(criterion="gain_ratio"),
+    inducer.RandomForestRegressor(3, max_features=0.3),
     inducer.RandomForestClassifier(25, oob_score=True),
     inducer.ExtraTreesRegressor(3),
     inducer.BaggingClassifier(n_estimators=25, max_features=0.5, oob_score=True),

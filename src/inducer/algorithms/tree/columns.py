@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inducer._jit import Bytes, Floats, Floats2, Ints, Ints2, Matrix, Uint32s, bundle, inline, kernel, unsigned
+from inducer._jit import Bytes, Floats, Floats2, Ints, Ints2, Matrix, Uint32s, Uint64s, bundle, inline, kernel, unsigned
 from inducer._simd import bit_length, load_word, splat, store, store_word
 from inducer._threads import parallel_map
+from inducer.algorithms.casts import signed
 from inducer.algorithms.tree.sparse import ZEROS, AnyMatrix, sort_columns
 
 _BLOCK_CELLS = 1 << 14
 _SHARED_CELLS = 1 << 15
+# A code's value is at FIRST_VALUE + code. ZERO_CODE means nothing in a column without zeros.
+FIRST_VALUE, FIRST_ENTRY, END_ENTRY, ZERO_CODE = range(4)
 _HIGHEST = (1 << 63) - 1
 _SPARSE_CELLS_PER_CALL = 1 << 26
 
@@ -25,14 +28,16 @@ class Columns(NamedTuple):
     starts: Ints  # by column, like the next two
     n_codes: Ints  # counting the code for missing
     n_levels: Ints  # 0 for a number
-    X: Matrix  # the values. For a sparse matrix it has no rows, and they are values[first_value[column] + code]
-    values: Floats = np.empty(0)
-    first_value: Ints = np.empty(0, np.int64)
+    X: Matrix  # the values. For a sparse matrix it has no rows, and the rest stand in
+    values: Floats = np.empty(0)  # each column's distinct values
+    entries: Uint64s = np.empty(0, np.uint64)  # code << 32 | row, for the cells that are not zero
+    sparse: Ints2 = np.empty((0, 4), np.int64)  # by column: FIRST_VALUE and its like
+    n_sparse_rows: int = 0
 
     def select(self, chosen: Ints | slice) -> "Columns":
-        first_value = self.first_value[chosen] if len(self.values) else self.first_value
         by_column = self.starts[chosen], self.n_codes[chosen], self.n_levels[chosen]
-        return Columns(self.codes, *by_column, self.X[:, chosen], self.values, first_value)
+        sparse = self.sparse[chosen] if len(self.sparse) else self.sparse
+        return Columns(self.codes, *by_column, self.X[:, chosen], self.values, self.entries, sparse, self.n_sparse_rows)
 
 
 def rank_columns(X: AnyMatrix, n_levels: Ints, n_threads: int, *, numbers: bool = True) -> Columns:
@@ -96,35 +101,38 @@ def _new_columns(X: Matrix, n_rows: int, highest_codes: Ints, n_levels: Ints) ->
 def _rank_sparse(X: AnyMatrix, n_levels: Ints, n_threads: int) -> Columns:
     """The codes that the dense matrix would get."""
     (n_rows, n_columns), (starts, rows, values) = X.shape, sort_columns(X)
-    is_new = np.append(True, values[1:] != values[:-1])
+    is_new, is_zero = np.append(True, values[1:] != values[:-1]), rows == ZEROS
     is_new[starts[:-1]] = True
     places = np.cumsum(is_new, dtype=np.int64) - 1  # among the distinct values of all columns
     first_value = places[starts[:-1]] - 1
-    highest_codes = places[starts[1:] - 1] - first_value
+    codes = places - np.repeat(first_value, np.diff(starts))
+    bounds = starts - np.append(0, np.cumsum(is_zero))[starts]
+    sparse = np.column_stack([first_value, bounds[:-1], bounds[1:], np.add.reduceat(codes * is_zero, starts[:-1])])
+    entries, highest_codes = (codes << 32 | rows)[~is_zero].view(np.uint64), codes[starts[1:] - 1]
     columns = _new_columns(np.empty((0, n_columns)), n_rows, highest_codes, n_levels)
-    columns = columns._replace(n_codes=highest_codes + 1, values=values[is_new], first_value=first_value)
+    columns = columns._replace(
+        n_codes=highest_codes + 1, values=values[is_new], entries=entries, sparse=sparse, n_sparse_rows=n_rows
+    )
     step = max(1, _SPARSE_CELLS_PER_CALL // n_rows)
 
     def encode(first: int, _: int) -> None:
-        _encode_sparse(starts[first : first + step + 1], rows, places, first, n_rows, columns)
+        _encode_sparse(columns, first, min(first + step, n_columns))
 
     parallel_map(encode, range(0, n_columns, step), n_threads)
     return columns
 
 
 @kernel
-def _encode_sparse(starts: Ints, rows: Ints, places: Ints, first: int, n_rows: int, columns: Columns) -> None:
-    for column in range(first, first + len(starts) - 1):
-        start, width = place_of(columns, column)
-        entries = range(starts[column - first], starts[column - first + 1])
-        for entry in entries:
-            code = places[entry] - columns.first_value[column]
-            for row in range(n_rows if rows[entry] == ZEROS else 0):
-                store_word(columns.codes, start + row * width, code)
-        for entry in entries:
-            code = places[entry] - columns.first_value[column]
-            for octet in range(0 if rows[entry] == ZEROS else width):  # a whole word would spoil the next rows
-                columns.codes[start + rows[entry] * width + octet] = code >> 8 * octet
+def _encode_sparse(columns: Columns, first: int, last: int) -> None:
+    for column in range(first, last):
+        (start, width), own = place_of(columns, column), columns.sparse[column]
+        zero_code = own[ZERO_CODE]
+        for row in range(columns.n_sparse_rows):
+            store_word(columns.codes, start + row * width, zero_code)
+        for entry in columns.entries[own[FIRST_ENTRY] : own[END_ENTRY]]:
+            code, row = signed(entry) >> 32, signed(entry) & 0xFFFFFFFF
+            for octet in range(width):  # a whole word would spoil the next rows
+                columns.codes[start + row * width + octet] = code >> 8 * octet
 
 
 @inline
@@ -154,7 +162,7 @@ def value_at(columns: Columns, row: int, column: int) -> float:
     if len(columns.X):
         return columns.X[unsigned(row), unsigned(column)]
     code = code_at(columns, place_of(columns, column), row)
-    return columns.values[unsigned(columns.first_value[unsigned(column)] + code)]
+    return columns.values[unsigned(columns.sparse[unsigned(column), FIRST_VALUE] + code)]
 
 
 @inline

@@ -18,7 +18,7 @@ from inducer._jit import (
     kernel,
     unsigned,
 )
-from inducer._simd import load, store, where
+from inducer._simd import join, load, reinterpret, splat, store, where
 from inducer._threads import parallel_map
 from inducer.algorithms.tree.nodes import KIND, LISTED, ConstNodes, Trees
 from inducer.algorithms.tree.sparse import AnyMatrix, dense_blocks
@@ -158,11 +158,11 @@ def _answer_one_by_one(
                 for tree in range(len(some)):
                     found[first + tree, row] = ends[tree]
                 continue
-            turn = first % sums.shape[1]
+            turn, own_sums = first % sums.shape[1], sums[row]
             for tree in range(len(some)):
-                answer = _answer_at(nodes[some[tree, 0] :], ends[tree])
-                _add_answer(values[some[tree, 1] :], n_pure, answer, turn, sums[row])
-                turn = where(turn + 1 < sums.shape[1], turn + 1, 0)
+                answer = _answer_at(nodes, some[tree, 0], ends[tree])
+                _add_answer(values, some[tree, 1], n_pure, answer, turn, own_sums)
+                turn = where(turn + 1 < len(own_sums), turn + 1, 0)
 
 
 @inline
@@ -191,34 +191,45 @@ def _skip(ends: Ints, skipped: Bytes2, tree: int, first_bit: int) -> None:
 def _add_answers(
     nodes: ConstNodes, values: ConstFloats2, n_pure: int, ends: Ints, spare: Ints, turn: int, sums: Floats2
 ) -> None:
-    if values.shape[1] == 1 and not n_pure and len(nodes) < min(len(spare), 2 * len(ends)):
-        # A small tree spends as long here as in its tests, so each node's answer is looked up once, as its bits.
-        spare[0] = 0  # for a skipped row
-        for at in range(len(nodes)):
-            spare[at + 1] = np.float64(values[unsigned(min(_answer_at(nodes, at), len(values) - 1)), 0]).view(np.int64)
-        for row in range(len(ends)):
-            sums[row, unsigned(turn)] += np.int64(spare[unsigned(ends[row] + 1)]).view(np.float64)
+    if values.shape[1] <= 2 and not n_pure and len(nodes) < min(len(spare) // 2, 2 * len(ends)):
+        _add_tabled_answers(nodes, values, ends, spare, turn, sums)
         return
     for row in range(len(ends)):
         if ends[row] >= 0:
-            _add_answer(values, n_pure, _answer_at(nodes, ends[row]), turn, sums[row])
+            _add_answer(values, 0, n_pure, _answer_at(nodes, 0, ends[row]), turn, sums[row])
 
 
 @inline
-def _answer_at(nodes: ConstNodes, end: int) -> int:
+def _add_tabled_answers(
+    nodes: ConstNodes, values: ConstFloats2, ends: Ints, table: Ints, turn: int, sums: Floats2
+) -> None:
+    """A small tree spends as long here as in its tests, so each node's one or two values are looked up only once."""
+    store(table, 0, splat(0, 2))  # for a skipped row
+    for at in range(len(nodes)):
+        own = values[unsigned(min(_answer_at(nodes, 0, at), len(values) - 1))]
+        store(table, 2 * at + 2, reinterpret(join(splat(own[0], 1), splat(own[-1], 1)), np.int64))
+    if values.shape[1] == 1:
+        for row in range(len(ends)):
+            sums[row, unsigned(turn)] += np.int64(table[unsigned(2 * ends[row] + 2)]).view(np.float64)
+    else:
+        for row in range(len(ends)):
+            store(sums, 2 * row, load(sums, 2 * row, 2) + reinterpret(load(table, 2 * ends[row] + 2, 2), np.float64))
+
+
+@inline
+def _answer_at(nodes: ConstNodes, first_node: int, end: int) -> int:
     """A leaf names its answer. A walk that stops early answers with that node's own values."""
-    child = nodes[unsigned(end)]["child"]
+    child = nodes[unsigned(first_node + end)]["child"]
     return where(child > 0, end, -child)
 
 
 @inline
-def _add_answer(values: ConstFloats2, n_pure: int, answer: int, turn: int, sums: Floats) -> None:
+def _add_answer(values: ConstFloats2, first_value: int, n_pure: int, answer: int, turn: int, sums: Floats) -> None:
+    row = unsigned(first_value + answer - n_pure)
     if answer < n_pure:
         sums[unsigned(answer)] += 1
     elif values.shape[1] == 1:
-        sums[unsigned(turn)] += values[unsigned(answer - n_pure), 0]
-    elif values.shape[1] == 2:
-        store(sums, 0, load(sums, 0, 2) + load(values, 2 * (answer - n_pure), 2))
+        sums[unsigned(turn)] += values[row, 0]
     else:
         for output in range(values.shape[1]):
-            sums[output] += values[unsigned(answer - n_pure), output]
+            sums[output] += values[row, output]

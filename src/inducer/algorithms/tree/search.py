@@ -6,7 +6,7 @@ from inducer._jit import Floats2, Ints, inline, kernel, unsigned
 from inducer.algorithms.chance import draw, draw_below
 from inducer.algorithms.tree.categories import count_levels, split_by_level, split_in_two
 from inducer.algorithms.tree.columns import Columns, gather_codes
-from inducer.algorithms.tree.splits import Split, no_split, split_at_random, split_number
+from inducer.algorithms.tree.splits import Split, is_nearly_empty, no_split, split_at_random, split_number, split_sparse
 from inducer.algorithms.tree.summary import TIE, Summary, x_log_x
 from inducer.algorithms.tree.workspace import GAIN_RATIO, Rules, Sample, Scratch
 
@@ -31,6 +31,8 @@ def search_columns(
     if by_ratio:
         for column in candidates:
             scratch.found[column, 0] = -1
+    for place in range(len(rows) if columns.n_sparse_rows else 0):
+        scratch.places[rows[place]] = place
     for turn in range(len(candidates)):
         if turn >= rules.max_columns and best.column >= 0:
             break
@@ -41,6 +43,8 @@ def search_columns(
         n_levels, n_codes = columns.n_levels[unsigned(column)], columns.n_codes[unsigned(column)]
         if rules.random_cuts:
             split = split_at_random(columns, sample, node, rules, scratch, column, column_seed(seed, column), bar)
+        elif is_nearly_empty(columns, column, len(rows)):
+            split = split_sparse(columns, sample, node, rules, scratch, column, bar)
         else:
             gather_codes(columns, column, rows, scratch.keys)
             if n_levels == 0:

@@ -22,9 +22,9 @@ from inducer._simd import (
 )
 from inducer.algorithms.casts import signed, truth
 from inducer.algorithms.chance import draw, draw_fraction
-from inducer.algorithms.tree.columns import Columns, value_at
+from inducer.algorithms.tree.columns import END_ENTRY, FIRST_ENTRY, ZERO_CODE, Columns, value_at
 from inducer.algorithms.tree.scoring import Cut, cut_bins, cut_rows, scan_bins
-from inducer.algorithms.tree.sorting import FEW_ROWS, bin_stride, fill_bins, sort_keys
+from inducer.algorithms.tree.sorting import FEW_ROWS, INDEX, KEY_SHIFT, bin_stride, fill_bins, sort_keys
 from inducer.algorithms.tree.summary import TIE, Summary
 from inducer.algorithms.tree.workspace import MAX_BINS, Rules, Sample, Scratch
 
@@ -110,6 +110,42 @@ def _merge_spares(table: Floats, stride: int, first: int, count: int) -> None:
     for spare in range(first, first + count):
         for cell in range(0, stride, 2):
             store(table, stride + cell, load(table, stride + cell, 2) + load(table, spare * stride + cell, 2))
+
+
+@inline
+def is_nearly_empty(columns: Columns, column: int, count: int) -> bool:
+    """Whether `split_sparse` suits a node of `count` rows. So few codes would not be merged in a sampled tree."""
+    if not columns.n_sparse_rows:
+        return False
+    n_entries = columns.sparse[unsigned(column), END_ENTRY] - columns.sparse[unsigned(column), FIRST_ENTRY]
+    return 2 * n_entries < count and columns.n_codes[unsigned(column)] <= min(count >> 1, MAX_BINS)
+
+
+@subroutine
+def split_sparse(
+    columns: Columns, sample: Sample, node: Summary, rules: Rules, scratch: Scratch, column: int, bar: float
+) -> Split:
+    """What `split_number` finds, from only the cells that are not zero. The zeros' bin is what they leave."""
+    own, n_codes, stride, table = columns.sparse[column], columns.n_codes[column], bin_stride(node), scratch.table
+    zeros, any_inside = own[ZERO_CODE] * stride, False
+    for cell in range(n_codes * stride):
+        table[cell] = 0
+    for cell in range(node.n_classes):
+        table[zeros + cell] = scratch.totals[cell]
+    if not node.n_classes:
+        table[zeros] = node.weight  # and deviations from the mean add up to nothing
+    for entry in columns.entries[own[FIRST_ENTRY] : own[END_ENTRY]]:
+        at, first = node.start + scratch.places[entry & INDEX], signed(entry >> KEY_SHIFT) * stride
+        if at < node.end and sample.rows[at] == entry & INDEX:
+            any_inside = True
+            for part in range(1 if node.n_classes else 2):
+                cell = signed(sample.labels[at]) if node.n_classes else part
+                table[first + cell] += sample.pairs[at, part]
+                table[zeros + cell] -= sample.pairs[at, part]
+    if not any_inside:
+        return no_split(bar)
+    best = cut_bins(node, rules.criterion, scratch, n_codes, False, bar)[0]
+    return binary_split(node, column, best, best.last, False)
 
 
 @inline

@@ -55,6 +55,7 @@ class Scratch(NamedTuple):
     bins: Uint32s  # the order in which a category's bins are scanned
     levels: Uint32s  # the code in each of a category's bins
     branches: Uint32s  # the child that each of a category's codes takes
+    places: Uint32s  # for a sparse matrix, by row: its place in the node, or anything if it is not there
     counting: Uint32s  # 0, 1, 2, ...
     class_weights: Floats  # of the node, by class
     class_numbers: Uint32s  # among those present in the node, by class
@@ -102,6 +103,7 @@ def new_scratch(columns: Columns, n_rows: int, rules: Rules) -> Scratch:
         bins=np.empty(n_levels, np.uint32),
         levels=np.empty(n_levels, np.uint32),
         branches=np.empty(n_levels, np.uint32),
+        places=np.zeros(columns.n_sparse_rows, np.uint32),
         counting=np.arange(n_bins, dtype=np.uint32),
         class_weights=np.zeros(max(1, rules.n_classes)),
         class_numbers=np.empty(stride, np.uint32),
