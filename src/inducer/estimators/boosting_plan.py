@@ -39,7 +39,7 @@ def _sized_to(n_rows: float, n_columns: int, n_classes: int) -> dict[str, Any]:
         "l2_regularization": 2.0,
         "most_levels": 16,
         # Each node reads every bin, so on a wide table bins of a few rows would take nearly all the time.
-        "min_bin_share": 0.5 / math.sqrt(n_rows) if n_columns > 100 else 0.0,
+        "min_bin_share": 0.5 / math.sqrt(n_rows) if n_columns > 100 and n_rows >= 1000 else 0.0,
         "subsample": 0.8,
         "max_features": 0.4,
     }

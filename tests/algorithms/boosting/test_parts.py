@@ -114,3 +114,12 @@ def test_rows_reach_the_same_leaves_together_as_alone(n_rows):
     np.testing.assert_array_equal(
         leaves(forest.trees_, encoded, 2), [leaves(forest.trees_, row[None], 1)[0] for row in encoded]
     )
+
+
+def test_a_least_share_gives_a_mostly_zero_column_few_bins():
+    X = np.append(np.zeros(900), np.arange(1.0, 101))[:, None]
+    edges = find_edges(X, np.zeros(1, np.int64), np.ones(1000), 255, 1, min_share=0.02)
+    sizes = np.bincount(bin_columns(X, edges, 1)[0])[1:]
+    assert sizes[0] == 900
+    assert len(sizes) == 8
+    assert sizes.min() >= 14
