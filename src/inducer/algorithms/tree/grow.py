@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from inducer._jit import inline, kernel, subroutine
+from inducer._jit import Ints, inline, kernel, subroutine
 from inducer._threads import checkpoint
-from inducer.algorithms.casts import signed
+from inducer.algorithms.casts import signed, truth
 from inducer.algorithms.chance import draw
 from inducer.algorithms.tree import nodes
 from inducer.algorithms.tree.builder import (
@@ -29,6 +29,7 @@ from inducer.algorithms.tree.summary import TIE, Summary, summarise
 from inducer.algorithms.tree.workspace import GAIN_RATIO, UNLIMITED, Rules, Sample, Scratch
 
 _CELLS_PER_CALL = 1 << 25  # a few tenths of a second, which is how long Ctrl-C waits
+_NO_NODE, _NO_COLUMNS = Summary(0, 0, 0.0, 0.0, 0.0, 0, 0.0, 0.0), np.empty(0, np.int64)
 
 
 def grow(
@@ -45,14 +46,40 @@ def grow(
     scratch.candidates[:] = scratch.every_column
     while builder.used[N_TASKS]:
         checkpoint()
-        if not _grow(columns, sample, rules, scratch, builder, seed, 1 if one_node else _CELLS_PER_CALL):
+        cells = 1 if one_node else _CELLS_PER_CALL
+        if not _grow_or_search(columns, sample, rules, scratch, builder, seed, cells, _NO_NODE, _NO_COLUMNS)[0]:
             builder = builder.enlarged(len(scratch.levels))
         elif one_node:
             break
     return builder
 
 
+def search_share(
+    columns: Columns, sample: Sample, node: Summary, rules: Rules, scratch: Scratch, builder: Builder, share: Ints
+) -> Split:
+    """The best split of a node among some of the columns. It does not change the builder."""
+    return _grow_or_search(columns, sample, rules, scratch, builder, 0, 0, node, share)[1]
+
+
 @kernel
+def _grow_or_search(
+    columns: Columns,
+    sample: Sample,
+    rules: Rules,
+    scratch: Scratch,
+    builder: Builder,
+    seed: int,
+    cells: int,
+    node: Summary,
+    share: Ints,
+) -> tuple[bool, Split]:
+    """One kernel for both, so that the search is compiled only once."""
+    if len(share):
+        return truth(True), search_columns(columns, sample, node, rules, scratch, share, seed)
+    return _grow(columns, sample, rules, scratch, builder, seed, cells), no_split(0.0)
+
+
+@inline
 def _grow(
     columns: Columns, sample: Sample, rules: Rules, scratch: Scratch, builder: Builder, seed: int, cells: int
 ) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inducer._jit import Floats2, Ints, inline, kernel, unsigned
+from inducer._jit import Floats2, Ints, inline, subroutine, unsigned
 from inducer.algorithms.chance import draw, draw_below
 from inducer.algorithms.tree.categories import count_levels, split_by_level, split_in_two
 from inducer.algorithms.tree.columns import Columns, gather_codes
@@ -11,7 +11,7 @@ from inducer.algorithms.tree.summary import TIE, Summary, x_log_x
 from inducer.algorithms.tree.workspace import GAIN_RATIO, Rules, Sample, Scratch
 
 
-@kernel
+@subroutine
 def search_columns(
     columns: Columns,
     sample: Sample,

@@ -6,12 +6,11 @@ import numpy as np
 
 from inducer._jit import Floats
 from inducer._threads import parallel_map
-from inducer.algorithms.tree.builder import N_TASKS, new_builder
+from inducer.algorithms.tree.builder import N_TASKS, Builder, new_builder
 from inducer.algorithms.tree.columns import Columns
 from inducer.algorithms.tree.divide import settle_thresholds
-from inducer.algorithms.tree.grow import grow
+from inducer.algorithms.tree.grow import grow, search_share
 from inducer.algorithms.tree.nodes import Trees, is_listed, single_tree
-from inducer.algorithms.tree.search import search_columns
 from inducer.algorithms.tree.summary import summarise
 from inducer.algorithms.tree.workspace import (
     GAIN_RATIO,
@@ -54,7 +53,7 @@ def _grow_parts(
     while top.used[N_TASKS]:
         task = top.tasks[0 if best_first else top.used[N_TASKS] - 1]
         if task["end"] - task["start"] > large:
-            _search_in_parallel(columns, sample, rules, scratches, task)
+            _search_in_parallel(columns, sample, rules, scratches, top, task)
         elif not best_first and task["node"]:
             stubs.append(task.item())
             top.used[N_TASKS] -= 1
@@ -73,7 +72,9 @@ def _grow_parts(
     return top.view(), [stub[1] for stub in stubs], subtrees
 
 
-def _search_in_parallel(columns: Columns, sample: Sample, rules: Rules, scratches: list[Scratch], task: Any) -> None:
+def _search_in_parallel(
+    columns: Columns, sample: Sample, rules: Rules, scratches: list[Scratch], builder: Builder, task: Any
+) -> None:
     """Note the task's best column, where a share of the columns can be searched without the rest."""
     n_columns = len(columns.n_codes)
     whole_view = rules.criterion == GAIN_RATIO or rules.max_columns < n_columns or rules.random_cuts
@@ -88,7 +89,7 @@ def _search_in_parallel(columns: Columns, sample: Sample, rules: Rules, scratche
 
     def search(first: int, worker: int) -> Any:
         scratch = scratches[worker]
-        return search_columns(columns, sample, node, rules, scratch, scratch.every_column[first : first + step], 0)
+        return search_share(columns, sample, node, rules, scratch, builder, scratch.every_column[first : first + step])
 
     bar = -np.inf
     for split in parallel_map(search, range(0, n_columns, step), len(scratches)):
