@@ -10,6 +10,7 @@ import pytest
 from inducer import AutoClassifier, AutoRegressor
 from inducer.cli import terminal
 from inducer.report import wording
+from inducer.report.figures import class_charts
 from inducer.report.insight.mistakes import worst_mistakes
 from inducer.report.page import render_report
 from inducer.selection.assessment import Confusion
@@ -167,3 +168,15 @@ def test_many_classes_show_their_largest_mistakes():
 
 def test_only_a_perfect_score_reads_as_one():
     assert [wording.format_score("accuracy", value) for value in (0.99999, 1)] == ["99.9%", "100.0%"]
+
+
+def test_classes_of_a_few_rows_do_not_crowd_out_the_others():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 3, 600)
+    labels = np.array(["a", "b", "c"], dtype=object)[np.clip(x + rng.normal(0, 0.4, 600), 0, 2).astype(int)]
+    labels[:60] = [f"rare {at % 20}" for at in range(60)]
+    page = Page(pd.DataFrame({"x": x, "y": labels}), "y")
+    assert "as it missed every test row of it, nor for 19 more." in page.text
+    assert {row[0] for row in wording.guarantee_grids(page.result)[0].rows[:3]} == {"a", "b", "c"}
+    roc = class_charts(page.result.trial.assessment.outcome)[0]
+    assert {"a", "b", "c"} <= {mark.name for mark in roc.marks}

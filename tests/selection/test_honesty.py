@@ -90,7 +90,7 @@ def test_a_rare_class_gets_a_metric_and_a_threshold_that_catch_it(tmp_path):
     report = result.as_json()
     assert (report["metric"], bool(found(result, "imbalance"))) == ("average_precision", True)
     assert report["holdout"]["recall"] > 0.1
-    assert any("It catches" in sentence for sentence in verdict(result))
+    assert " catches " in verdict(result)[0]
     inducer.save(result.model, tmp_path / "model")
     model = inducer.load(tmp_path / "model")
     assert report["threshold"] < 0.4

@@ -82,7 +82,8 @@ def _charted_classes(outcome: Outcome) -> list[int]:
     target, y = outcome.target, outcome.y
     codes = range(len(target.classes)) if target.positive is None else [target.positive]
     present = [code for code in codes if 0 < np.count_nonzero(y == code) < len(y)]
-    return sorted(sorted(present, key=lambda code: np.mean(outcome.predicted[y == code] == code))[:_MOST_CURVES])
+    by_misses = sorted(present, key=lambda code: -np.count_nonzero(outcome.predicted[y == code] != code))
+    return sorted(by_misses[:_MOST_CURVES])
 
 
 def _curves(outcome: Outcome, code: int, series: int, name: str) -> tuple[list[Mark], list[Mark]]:

@@ -1,7 +1,7 @@
 """Bounds, prediction intervals and the outlook for more rows, in words and small tables."""
 
 from inducer.description import Cell, Grid, format_cell
-from inducer.guarantees.certificate import Certificate
+from inducer.guarantees.certificate import Certificate, ClassBound
 from inducer.guarantees.conformal import COVERAGE, Calibration
 from inducer.guarantees.training import rounded_up
 from inducer.selection.outlook import CurvePoint, Outlook
@@ -17,22 +17,30 @@ _ANSWERS = {
 
 
 def certificate_sentences(certificate: Certificate) -> list[str]:
-    worst = max(certificate.per_class, key=lambda one: one.error_at_most)
     caveat = f" It is approximate, because {certificate.caveat}." if certificate.caveat else ""
     return [
         f"With {certificate.confidence:.0%} confidence, its error on new rows like these is at most "
         f"{rounded_up(certificate.error_at_most)}. {certificate.assumes}{caveat}",
-        f"The weakest promise is for the class {quoted(worst.label)}: "
-        + (f"it misses at most {rounded_up(worst.error_at_most)} of them." if worst.n else "no test row had it."),
+        _weakest_promise(certificate.per_class),
     ]
 
 
+def _weakest_promise(bounds: list[ClassBound]) -> str:
+    worst = max(bounds, key=lambda one: (one.error_at_most, one.n))
+    label, others = quoted(worst.label), sum(one.errors == one.n for one in bounds) - 1
+    if worst.errors < worst.n:
+        most = rounded_up(worst.error_at_most)
+        return f"The weakest promise is for the class {label}: it misses at most {most} of them."
+    why = "it missed every test row of it" if worst.n else "no test row had it"
+    return f"Nothing is promised for the class {label}, as {why}" + f", nor for {others:,} more" * bool(others) + "."
+
+
 def class_bounds_grid(certificate: Certificate) -> Grid:
-    """Of many classes, those with the weakest bounds."""
+    """Of many classes, the commonest: the weakest bounds are those of classes with hardly a row."""
     shown, which = certificate.per_class, "each class"
     if len(shown) > _MOST_CLASSES:
-        shown = sorted(shown, key=lambda one: -one.error_at_most)[:_MOST_CLASSES]
-        which = f"the {_MOST_CLASSES} weakest of {len(certificate.per_class):,} classes"
+        shown = sorted(shown, key=lambda one: -one.n)[:_MOST_CLASSES]
+        which = f"the {_MOST_CLASSES} commonest of {len(certificate.per_class):,} classes"
     rows: list[list[Cell]] = [[one.label, one.n, one.errors, rounded_up(one.error_at_most)] for one in shown]
     title = f"Error bound for {which}, each with {certificate.confidence:.0%} confidence"
     return Grid(title, ["true class", "rows", "missed", "error at most"], rows)

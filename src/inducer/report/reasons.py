@@ -150,7 +150,8 @@ def sketch_sentences(sketch: Sketch, result: Result) -> list[str]:
         sentences = ["This is the model itself" + f", down to {DEPTH} tests" * (sketch.tree.get_depth() > DEPTH) + "."]
     else:
         sentences = [f"This is not the model, but a summary grown on {counted(sketch.n_rows, 'training row')}."]
-    if sketch.score is not None:
+    # A threshold or costs give up accuracy on purpose, so the summary would look the better model.
+    if sketch.score is not None and result.threshold is None and not result.card.target.costs:
         metric, verb = ("accuracy", "right on") if result.card.target.classes else ("rmse", "off by")
         own, models = (format_score(metric, score) for score in (sketch.score, result.trial.assessment.scores[metric]))
         sentences.append(f"In the holdout it is {verb} {own}, and the model {verb} {models}.")

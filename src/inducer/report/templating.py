@@ -42,7 +42,8 @@ def environment() -> Environment:
 
 def _prose(sentence: str) -> Markup:
     """Options become code, which a line does not break."""
-    return Markup(re.sub(r"(?<= )--[a-z][a-z-]*", r"<code>\g<0></code>", str(escape(printable(sentence)))))
+    option = r"(?<= )--(prefer simple|[a-z][a-z-]*)"
+    return Markup(re.sub(option, r"<code>\g<0></code>", str(escape(printable(sentence)))))
 
 
 def _base64(content: bytes) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from inducer.description import Cell, Grid, format_cell
 from inducer.report import guarantees
 from inducer.selection.assessment import CONFIDENCE, Assessment, Confusion
+from inducer.selection.goal import RARE_SHARE
 from inducer.selection.metrics import METRICS, RATES
 from inducer.selection.ranking import ENSEMBLE, Entry
 from inducer.selection.result import Comparison, Result
@@ -84,17 +85,34 @@ def guarantee_grids(result: Result) -> list[Grid]:
 
 
 def performance(assessment: Assessment, subject: str, rows: str) -> list[str]:
+    """Accuracy says little about a rare class, so then the rows that are caught come first."""
+    score, against = _score_and_baseline(assessment)
+    catch = _catch(assessment)
+    if catch and _is_about_rare_class(assessment):
+        return [f"{subject} {catch}.", f"It {score} {rows}.", f"{against}.", *_cost(assessment)]
+    against += "" if _beats_baseline(assessment) else ", so by this measure the model is no better"
+    return [f"{subject} {score} {rows}.", f"{against}.", *_cost(assessment), *[f"It {catch}."] * bool(catch)]
+
+
+def _score_and_baseline(assessment: Assessment) -> tuple[str, str]:
+    target = assessment.outcome.target
+    metric = "accuracy" if target.classes else "rmse"
+    mine, plain = (format_score(metric, scores[metric]) for scores in (assessment.scores, assessment.baseline))
+    if not target.classes:
+        return f"is off by {mine} (RMSE) on", f"Always giving the mean is off by {plain}"
+    which = "cheapest answer" if target.costs else "commonest class"
+    return f"is right on {mine} of", f"Always giving the {which} gets {plain}"
+
+
+def _beats_baseline(assessment: Assessment) -> bool:
     if assessment.outcome.target.classes:
-        mine, plain = (format_score("accuracy", s["accuracy"]) for s in (assessment.scores, assessment.baseline))
-        better = assessment.scores["accuracy"] > assessment.baseline["accuracy"]
-        which = "cheapest answer" if assessment.outcome.target.costs else "commonest class"
-        sentences = [f"{subject} is right on {mine} of {rows}.", f"Always giving the {which} gets {plain}"]
-    else:
-        mine, plain = (format_score("rmse", s["rmse"]) for s in (assessment.scores, assessment.baseline))
-        better = assessment.scores["rmse"] < assessment.baseline["rmse"]
-        sentences = [f"{subject} is off by {mine} (RMSE) on {rows}.", f"Always giving the mean is off by {plain}"]
-    sentences[1] += "." if better else ", so by this measure the model is no better."
-    return sentences + _cost(assessment) + _catch(assessment)
+        return assessment.scores["accuracy"] > assessment.baseline["accuracy"]
+    return assessment.scores["rmse"] < assessment.baseline["rmse"]
+
+
+def _is_about_rare_class(assessment: Assessment) -> bool:
+    outcome = assessment.outcome
+    return bool(0 < (outcome.y == outcome.target.positive).mean() < RARE_SHARE)
 
 
 def _cost(assessment: Assessment) -> list[str]:
@@ -104,15 +122,15 @@ def _cost(assessment: Assessment) -> list[str]:
     return [f"Its mistakes cost {mine} a row, against {plain} for that answer."]
 
 
-def _catch(assessment: Assessment) -> list[str]:
+def _catch(assessment: Assessment) -> str:
     target = assessment.outcome.target
     if assessment.confusion is None or target.positive is None:
-        return []
+        return ""
     counts, positive = assessment.confusion.counts, target.positive
     caught, cases = counts[positive][positive], sum(counts[positive])
     alarms = counted(sum(row[positive] for row in counts) - caught, "false alarm")
     label = quoted(target.labels[positive])
-    return [f"It catches {caught:,} of {counted(cases, 'row')} where '{target.name}' is {label}, with {alarms}."]
+    return f"catches {caught:,} of {counted(cases, 'row')} where '{target.name}' is {label}, with {alarms}"
 
 
 def _threshold(result: Result) -> list[str]:
@@ -145,6 +163,8 @@ def leaders(comparison: Comparison) -> list[Entry]:
 
 
 def settings_of(entry: Entry) -> str:
+    if entry.learner == ENSEMBLE and len(entry.params) == 1:
+        return f"of {next(iter(entry.params))} alone, calibrated"
     if entry.learner == ENSEMBLE:
         return ", ".join(f"{learner} {share:.0%}" for learner, share in entry.params.items())
     return format_params(entry.params)
@@ -167,7 +187,7 @@ def leaderboard_grid(result: Result) -> Grid:
     rows.append(["  baseline", format_score(name, comparison.baseline), "", ""])
     room = _COLUMNS - 1 - sum(2 + max(map(len, column)) for column in zip(header, *rows, strict=True))
     for row, settings in zip(rows, [*map(settings_of, shown), ""], strict=True):
-        row.append(shorten(settings, max(room, 10), placeholder=" ..."))
+        row.append(shorten(settings, max(room, 10), placeholder=" ...", break_on_hyphens=False))
     return Grid(leaderboard_caption(result), [*header, "settings"], rows)
 
 
@@ -190,7 +210,7 @@ def search_sentences(result: Result) -> list[str]:
         if one.learner not in ranked:
             gist = "too slow at this size, unless named by --learner" if one.reason.startswith("too slow") else None
             reasons.setdefault(gist or one.reason.partition(", with a loss")[0], []).append(one.learner)
-    sentences += [f"Not ranked, {', '.join(dict.fromkeys(names))}: {reason}." for reason, names in reasons.items()]
+    sentences += [f"Not ranked ({reason}): {', '.join(dict.fromkeys(names))}." for reason, names in reasons.items()]
     if comparison.stopped_by:
         sentences.append(f"The search was cut short by {comparison.stopped_by}. More time may find a better model.")
     if (simplest := comparison.simplest) != comparison.chosen:

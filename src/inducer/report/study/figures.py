@@ -96,7 +96,11 @@ def _plain_log(axis: Any, span: float, most_ticks: int) -> None:
 
 
 def _tick(value: float, _: int) -> str:
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:g}"
+    """Short enough for a label at each power of ten."""
+    for size, unit in [(1e3, "k"), (1e6, "M"), (1e9, "bn")]:
+        if size <= abs(value) < 1e3 * size:
+            return f"{value / size:g}{unit}"
+    return f"{value:g}"
 
 
 def _finish(axes: Any, curve: Curve, title: str, **legend: Any) -> Any:
