@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.utils import get_tags
 
 import inducer
 from inducer.bayesnet import BayesianNetwork
@@ -89,4 +90,5 @@ def test_the_class_reference_is_complete_and_right():
         cells = next(line for line in text.splitlines() if f"| `{name}` |" in line).split("|")[1:]
         for task, cls in learner.estimators.items():
             assert cls.__name__ in cells[task == "regression"]
-            assert ["yes" in cell for cell in cells[3:5]] == [cls._takes_sparse, hasattr(cls, "partial_fit")]
+            abilities = [get_tags(cls()).input_tags.sparse, hasattr(cls, "partial_fit")]
+            assert ["yes" in cell for cell in cells[3:5]] == abilities

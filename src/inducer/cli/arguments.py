@@ -13,8 +13,8 @@ Data = Annotated[
     Path,
     Argument(
         metavar="DATA",
-        help="CSV or other delimited text, xlsx, Parquet, JSON Lines, ARFF, LIBSVM, a folder of documents, or - for "
-        "standard input. May be packed.",
+        help="CSV or other delimited text, xlsx, xls, Parquet, JSON Lines, ARFF, LIBSVM, a folder of documents, or - "
+        "for standard input. May be packed.",
     ),
 ]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file, or a folder of results that holds one.")]
