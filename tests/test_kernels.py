@@ -131,3 +131,10 @@ def test_no_kernel_leaves_its_arrays():
     )
     assert done.returncode == 0, done.stdout.split("short test summary info")[0][-8000:] + done.stderr
     assert "PASSED tests/test_kernels.py::test_an_overrun_is_caught" in done.stdout
+
+
+def test_code_that_was_imported_before_an_upgrade_is_not_kept_as_the_new(package):
+    source = package / "algorithms" / "tree" / "workspace.py"
+    upgrade = f"open({str(source)!r}, 'a').write('# changed')\nprint("
+    assert python(package, _SCRIPT.replace("print(", upgrade)).stderr == _ONCE
+    assert python(package, _SCRIPT).stderr == _ONCE

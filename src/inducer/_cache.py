@@ -28,13 +28,26 @@ _PACKAGE = Path(__file__).parent
 _SEAL_BYTES = 32
 
 
+def _source_digest() -> bytes:
+    """A kernel holds copies of all that it calls, so a change to any source makes every entry stale."""
+    patterns = "_bundle.py", "_cache.py", "_compiler.py", "_jit.py", "_simd.py", "algorithms/**/*.py"
+    sources = [path for pattern in patterns for path in sorted(_PACKAGE.glob(pattern))]
+    versions = f"{sys.modules['inducer'].__version__} {numba.__version__} {llvmlite.__version__}".encode()
+    return hashlib.sha256(versions + b"".join(path.read_bytes() for path in sources)).digest()
+
+
+# Read before any kernel is imported. After an upgrade under a running process, its old code must not pass as new.
+_SOURCES = _source_digest()
+
+
 class CacheEntry:
     """The file holds a seal, then Numba's compiled form. It is stale or damaged if the seal does not match."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         name = f"{function.__module__}.{function.__name__}-{_machine()}.kernel"
         self._paths = [folder / name for folder in _folders()]
-        self._sources = _source_digest()
+        is_ours = function.__module__.startswith("inducer.algorithms.")
+        self._sources = _SOURCES if is_ours else _SOURCES + Path(function.__code__.co_filename).read_bytes()
 
     def exists(self) -> bool:
         return self._read() is not None
@@ -93,17 +106,6 @@ def _machine() -> str:
     """The real processor counts even if Numba is told to compile for another: kernels size their tiles by it."""
     target = cpu_target.target_context.codegen().magic_tuple()
     return _short_digest((target, get_host_cpu_features(), sys.implementation.cache_tag, numba.config.BOUNDSCHECK))
-
-
-@cache
-def _source_digest() -> bytes:
-    """A kernel holds copies of all that it calls, so a change to any source makes every entry stale."""
-    sources = [
-        *(_PACKAGE / f"_{name}.py" for name in ("bundle", "cache", "compiler", "jit", "simd")),
-        *sorted((_PACKAGE / "algorithms").rglob("*.py")),
-    ]
-    versions = f"{numba.__version__} {llvmlite.__version__}".encode()
-    return hashlib.sha256(versions + b"".join(path.read_bytes() for path in sources)).digest()
 
 
 def _short_digest(value: object) -> str:

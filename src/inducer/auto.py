@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils._param_validation import StrOptions
 
 from inducer._clock import working_time
 from inducer._files import atomic_write
@@ -17,7 +16,8 @@ from inducer._jit import Floats2
 from inducer._threads import thread_count
 from inducer.description import Description
 from inducer.errors import InputError
-from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Estimator, Regressor, between
+from inducer.estimators.base import Classifier, Estimator, Regressor
+from inducer.estimators.parameters import COMMON_CONSTRAINTS, StrOptions, between
 from inducer.estimators.targets import as_vector, encode_weights
 from inducer.report.notebook import ResultDict
 from inducer.selection.apply import watch_for

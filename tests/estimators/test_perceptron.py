@@ -188,3 +188,10 @@ def test_cutting_training_into_short_calls_changes_nothing(rule, cells, monkeypa
     assert_array_equal(cut.mistakes_, whole.mistakes_)
     assert_array_equal(cut.coef_history_, whole.coef_history_)
     assert_allclose(whole.coef_history_[-1], whole.coef_)
+
+
+def test_a_unit_that_fit_has_averaged_stays_averaged_through_later_batches():
+    X, y = make_classification(2050, flip_y=0.4, random_state=0)
+    model = Perceptron().fit(X[:2000], y[:2000])
+    before = model.predict(X)
+    assert np.mean(model.partial_fit(X[2000:], y[2000:]).predict(X) == before) > 0.98

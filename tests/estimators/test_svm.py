@@ -24,7 +24,7 @@ import inducer
 from inducer.algorithms.svm import dual
 from inducer.algorithms.svm.gram import KernelRows
 from inducer.errors import InputError, ModelFileError
-from inducer.estimators.base import _table_of
+from inducer.estimators.base import table_to_learn
 from inducer.estimators.svm.mercer import check_mercer
 from inducer.estimators.svm.models import SVC, SVR
 from tests.reference.svm import best_alphas, dual_objective, kernel_matrix, worst_violation
@@ -71,7 +71,7 @@ def assert_optimal(model, X, y, weights=1.0):
 
 
 def training(model, X, y):
-    return model._training(_table_of(X, True), y, None)
+    return model._training(table_to_learn(X, True), y, None)
 
 
 @pytest.mark.kernels

@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn import ensemble
 
 from inducer import (
@@ -188,3 +189,11 @@ def test_a_copy_in_the_bag_is_not_out_of_bag():
     X, y = np.tile(rng.random((1000, 2)), (4, 1)), np.tile(rng.integers(2, size=1000), 4)
     bound = tandem_bound(RandomForestClassifier(10, random_state=0).fit(X, y), X, y)
     assert (bound.vacuous, "3,000 copied rows" in bound.caveat) == (True, True)
+
+
+def test_a_sparse_matrix_gives_the_bounds_of_its_dense_form():
+    X = np.random.default_rng(0).normal(size=(300, 4)).clip(0) + np.arange(300)[:, None] * [0, 0, 0, 1]
+    y, csr = X[:, 0] > 0.5, sparse.csr_array(X)
+    for bound, model in (occam_bound, DecisionTreeClassifier()), (tandem_bound, RandomForestClassifier(10)):
+        expected = bound(model.set_params(random_state=0).fit(X, y), X, y).error_at_most
+        assert bound(model.fit(csr, y), csr, y).error_at_most == expected < 1

@@ -291,5 +291,7 @@ def test_auto_takes_a_sparse_matrix(auto, tmp_path):
     assert_array_equal(inducer.load(tmp_path / "model").predict(X), model.predict(X))
     model.save_report(tmp_path / "report.html", show_rows=True)
     assert model.check(X) == []
-    with pytest.raises(InputError, match="'tree' takes no sparse"):
-        auto(learners=["tree"]).fit(X, y)
+    assert auto(learners=["tree"], holdout=0).fit(X, y).score(X, y) > 0.9
+    refusing = "c45" if auto is AutoClassifier else "local"
+    with pytest.raises(InputError, match=f"'{refusing}' takes no sparse"):
+        auto(learners=[refusing]).fit(X, y)

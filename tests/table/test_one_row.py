@@ -77,12 +77,24 @@ def test_dicts_are_matched_by_key_and_an_absent_key_is_a_blank():
     schema = Schema.learn(as_table([{"size": 1.5, "colour": "red"}, {"colour": "blue"}]))
     assert_array_equal(schema.encode([{"colour": "red", "spare": 0, "size": "2"}]), [[2, 1]])
     assert_array_equal(schema.encode([{"colour": "blue"}, {"size": 4}]), [[np.nan, 0], [4, np.nan]])
-    with pytest.raises(InputError, match="no column 'size'"):
-        schema.encode([{"colour": "red"}])
+    assert_array_equal(schema.encode([{"Colour": "red", "id": 7}]), [[np.nan, 1]])
+    with pytest.raises(InputError, match=r"no column 'size'.*Did you mean 'sise'"):
+        schema.encode([{"colour": "red", "sise": 1}])
+    with pytest.raises(InputError, match="no columns 'size', 'colour'"):
+        schema.encode([{"other": 1}])
+    with pytest.raises(InputError, match="must be strings"):
+        schema.encode([{1: "red", 0: 1.5}])
+    with pytest.raises(InputError, match="without names"):
+        Schema.learn(as_table(np.eye(2))).encode([{"a": 1, "b": 2}])
     with pytest.raises(InputError, match=r"one row as \[row\]"):
         schema.encode({"colour": "red", "size": 1})
     with pytest.raises(InputError, match="first row is a dict"):
         schema.encode([{"colour": "red", "size": 1}, [1, "red"]])
+
+
+def test_a_list_row_of_numbers_keeps_its_long_codes():
+    rows = [[code, 1.5] for code in (2**60 + 1, 2**60 + 2, "none given")]
+    assert_array_equal(Schema.learn(as_table(rows)).encode(rows[1:2]), [[1, 1.5]])
 
 
 def test_a_model_of_documents_takes_documents_of_one_word():

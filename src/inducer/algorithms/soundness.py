@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-Shape = tuple[int | None, ...]  # None allows any length
+Shape = tuple[int | None, ...] | int  # None allows any length, and a number any shape with that many axes
 
 
 def is_array(array: Any, dtype: Any, shape: Shape) -> bool:
     """Whether it is a C array of this type and shape."""
+    shape = (None,) * shape if isinstance(shape, int) else shape
     if not (isinstance(array, np.ndarray) and array.dtype == dtype and array.ndim == len(shape)):
         return False
     fits = all(wanted is None or wanted == length for wanted, length in zip(shape, array.shape, strict=True))

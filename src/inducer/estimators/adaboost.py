@@ -6,21 +6,21 @@ from itertools import accumulate
 from typing import Any, ClassVar
 
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils._param_validation import StrOptions
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer.algorithms.casts import sums_by
 from inducer.algorithms.ensemble.adaboost import LOSSES, Distribution, new_distribution
 from inducer.algorithms.ensemble.median import TreeMedian, median_of_answers
 from inducer.algorithms.ensemble.votes import plain_answers
+from inducer.algorithms.soundness import is_array
 from inducer.algorithms.tree.nodes import Trees
-from inducer.algorithms.tree.verify import is_array
 from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
-from inducer.estimators.base import Classifier, Estimator, Regressor, Training, at_least, between
+from inducer.estimators.base import Classifier, Estimator, Regressor, Training
 from inducer.estimators.members import Ensemble, prepared
+from inducer.estimators.parameters import StrOptions, at_least, between
 from inducer.estimators.rounds import boost
 from inducer.estimators.sweeping import altered, first_members, fitted_with
 from inducer.estimators.targets import as_vector, encode_known_labels, encode_numbers, encode_weights
@@ -64,7 +64,7 @@ class _AdaBoost(Ensemble):
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """What `score` would say after each round."""
-        score = accuracy_score if isinstance(self, Classifier) else r2_score
+        score = sklearn.metrics.accuracy_score if isinstance(self, Classifier) else sklearn.metrics.r2_score
         for predicted in self.staged_predict(X):
             yield float(score(y, predicted, sample_weight=sample_weight))
 

@@ -8,19 +8,19 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
-from sklearn.utils._param_validation import StrOptions
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer._threads import parallel_map
 from inducer.algorithms.ensemble.sampling import Bootstrap, Subsample
+from inducer.algorithms.soundness import is_array
 from inducer.algorithms.tree.nodes import COLUMN_SHIFT, Trees
-from inducer.algorithms.tree.verify import is_array
 from inducer.description import Cell, Description
 from inducer.errors import InputError
-from inducer.estimators.base import Classifier, Estimator, Regressor, Training, at_least, between
+from inducer.estimators.base import Classifier, Estimator, Regressor, Training
 from inducer.estimators.growth import SHARE, column_count
 from inducer.estimators.members import Ensemble, is_ours
 from inducer.estimators.out_of_bag import record_out_of_bag, warn_if_swamped
+from inducer.estimators.parameters import StrOptions, at_least, between
 from inducer.estimators.sweeping import altered, first_members, fitted_with
 from inducer.estimators.teacher import Teacher
 from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor

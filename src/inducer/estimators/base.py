@@ -1,9 +1,9 @@
-"""What every estimator shares: the table boundary, checked parameters and the shape of its answers."""
+"""What every estimator shares: the table boundary, fitted state and the shape of its answers."""
 
 import warnings
 from collections.abc import Sequence
-from functools import cache, cached_property
-from numbers import Integral, Real
+from functools import cached_property
+from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, InvalidParameterError, make_constraint
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer._threads import thread_count
 from inducer.algorithms.casts import sums_by
 from inducer.description import Description, Grid
 from inducer.errors import InputError, ModelFileError
+from inducer.estimators.parameters import check_parameters
 from inducer.estimators.targets import (
     as_targets,
     class_factors,
@@ -35,20 +35,6 @@ _Member = TypeVar("_Member", bound="Estimator")
 Encoded = Any  # a Matrix, or SparseRows for a learner that takes sparse input
 
 
-def at_least(low: int) -> Interval:
-    return Interval(Integral, low, None, closed="left")
-
-
-def between(low: float, high: float | None, closed: str) -> Interval:
-    return Interval(Real, low, high, closed=closed)
-
-
-COMMON_CONSTRAINTS = {
-    "n_jobs": [at_least(1), Interval(Integral, None, -1, closed="right"), None],
-    "random_state": ["random_state"],
-}
-
-
 class Training(NamedTuple):
     """The rows of positive weight, ready for an algorithm."""
 
@@ -62,7 +48,7 @@ class Training(NamedTuple):
     repeats: Floats | None = None  # the sample weights alone, if `weights` also hold class weights
 
 
-def _table_of(X: Any, takes_sparse: bool) -> Table | SparseRows:
+def table_to_learn(X: Any, takes_sparse: bool) -> Table | SparseRows:
     """A frame has nowhere to keep the notices of how its text was read, so they become warnings."""
     if takes_sparse and is_sparse(X):
         return sparse_rows(X)
@@ -72,23 +58,6 @@ def _table_of(X: Any, takes_sparse: bool) -> Table | SparseRows:
     return table
 
 
-@cache
-def _ways(cls: Any) -> list[tuple[str, list[Any], set[Any]]]:
-    """How each parameter may be given, and the plain values that have passed. A small fit would notice the work."""
-    rules = {name: cls._parameter_constraints.get(name, "no_validation") for name in cls._get_param_names()}
-    return [(name, list(map(make_constraint, rule)), set()) for name, rule in rules.items() if rule != "no_validation"]
-
-
-def _is_allowed(value: Any, ways: list[Any], passed: set[Any]) -> bool:
-    key = (type(value), value) if value is None or type(value) in (bool, int, float, str) else None
-    if key in passed:
-        return True
-    allowed = any(way.is_satisfied_by(value) for way in ways)
-    if allowed and key and len(passed) < 100:
-        passed.add(key)
-    return allowed
-
-
 class Estimator(BaseEstimator):
     """A subclass supplies `_fit`, `_outputs`, `_is_sound` and `describe`.
 
@@ -96,7 +65,7 @@ class Estimator(BaseEstimator):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]]
-    _takes_sparse: ClassVar[bool] = False  # and so every word of a text
+    _takes_sparse: ClassVar[bool] = False  # as SparseRows, and so every word of a text
     _text_weighting: ClassVar[str] = "counts"
     _takes_several_targets: ClassVar[bool] = False
     _weights_count_rows: ClassVar[bool] = True  # as in leaf sizes; false where they are set against a penalty
@@ -149,20 +118,14 @@ class Estimator(BaseEstimator):
         self._check_parameters()
         self._forget()
         try:
-            self._fit(self._training(_table_of(X, self._takes_sparse_matrices), y, sample_weight), **extras)
+            self._fit(self._training(table_to_learn(X, self._takes_sparse_matrices), y, sample_weight), **extras)
         except BaseException:
             self._forget()  # half a model must not answer
             raise
         return self
 
     def _check_parameters(self) -> None:
-        kind: Any = type(self)
-        if all(_is_allowed(getattr(self, name), ways, passed) for name, ways, passed in _ways(kind)):
-            return
-        try:
-            self._validate_params()
-        except InvalidParameterError as error:
-            raise InputError(str(error)) from None
+        check_parameters(self)
 
     def _forget(self) -> None:
         for name in list(vars(self)):
@@ -227,6 +190,7 @@ class Estimator(BaseEstimator):
 
     @property
     def _takes_sparse_matrices(self) -> bool:
+        """Trees do too, though they are given only the commonest words of a text."""
         return self._takes_sparse
 
     @property
@@ -288,7 +252,7 @@ class Incremental(Estimator):
                 self._expect_classes(classes)
             for name in [name for name in earlier if name in ("card_", "conformal_") or self._is_derived(name)]:
                 delattr(self, name)  # they describe the model as it was
-            given = _table_of(X, self._takes_sparse) if first or is_sparse(X) else as_table(X)
+            given = table_to_learn(X, self._takes_sparse_matrices) if first or is_sparse(X) else as_table(X)
             self._update(self._training(given, y, sample_weight), first, **extras)
         except BaseException:
             self.__dict__ = earlier

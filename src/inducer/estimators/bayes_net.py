@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval
 
 from inducer._jit import Floats, Floats2, Ints, Ints2, Matrix
 from inducer._records import record
@@ -22,7 +22,8 @@ from inducer.bayesnet import BayesianNetwork, Node
 from inducer.bayesnet.learning import range_names
 from inducer.bayesnet.variables import spelt
 from inducer.description import Description, Grid
-from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Training, at_least, between
+from inducer.estimators.base import Classifier, Training
+from inducer.estimators.parameters import COMMON_CONSTRAINTS, StrOptions, at_least, between
 from inducer.table.names import distinct_names
 
 _MOST_LINKED, _MOST_LINKED_STATES = 100, 64  # Other features depend on the class alone.

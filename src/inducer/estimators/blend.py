@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier
 
 from inducer._jit import Floats, Floats2
 from inducer._records import record
-from inducer.algorithms.tree.verify import is_array
+from inducer.algorithms.soundness import is_array
 from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
 from inducer.estimators.base import Classifier, Estimator, Regressor
@@ -93,7 +93,8 @@ class Mixture:
         """By each model's id, the first that encodes a table just as it does."""
 
         def alike(one: Estimator, other: Estimator) -> bool:
-            return one._takes_sparse == other._takes_sparse and one.schema_ == other.schema_
+            forms = {(model._takes_sparse, model._takes_sparse_matrices) for model in (one, other)}
+            return len(forms) == 1 and one.schema_ == other.schema_
 
         return {id(model): next(other for other in self.models if alike(model, other)) for model in self.models}
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval
 
 from inducer._jit import Floats, Floats2
 from inducer.algorithms.boosting import losses
@@ -14,15 +14,17 @@ from inducer.algorithms.boosting.boost import Objective
 from inducer.algorithms.boosting.levels import LevelTables
 from inducer.algorithms.boosting.train import Rows, train
 from inducer.algorithms.casts import sums_by
+from inducer.algorithms.soundness import is_array
 from inducer.algorithms.tree.nodes import Trees, column_gains
 from inducer.algorithms.tree.predict import sum_values
 from inducer.algorithms.tree.sparse import AnyMatrix
-from inducer.algorithms.tree.verify import are_sound, is_array
+from inducer.algorithms.tree.verify import are_sound
 from inducer.description import Cell, Description
 from inducer.errors import InputError
-from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Regressor, Training, at_least, between
+from inducer.estimators.base import Classifier, Regressor, Training
 from inducer.estimators.boosting_plan import plan_for
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS, GROWTH_CONSTRAINTS
+from inducer.estimators.parameters import COMMON_CONSTRAINTS, StrOptions, at_least, between
 from inducer.estimators.sweeping import fitted_with, refit_each, running_sums
 from inducer.estimators.targets import as_vector, encode_known_labels, encode_numbers, encode_weights
 from inducer.estimators.tree_input import TreeLearner
@@ -38,7 +40,7 @@ _LOSSES = {
 }
 
 
-class _Boosting(TreeLearner):
+class BoostingModel(TreeLearner):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **COMMON_CONSTRAINTS,
         "n_estimators": [at_least(1), _AUTO],
@@ -181,7 +183,7 @@ class _Boosting(TreeLearner):
         )
 
 
-class GradientBoostingClassifier(Classifier, _Boosting):
+class GradientBoostingClassifier(Classifier, BoostingModel):
     """Trees grown leaf by leaf on the gradients of the log loss, with categories and missing values as they come.
 
     With `n_estimators="auto"`, the other "auto" settings are sized to the table, the number of rounds is found on a
@@ -193,7 +195,7 @@ class GradientBoostingClassifier(Classifier, _Boosting):
     """
 
     _parameter_constraints: ClassVar = {
-        **_Boosting._parameter_constraints,
+        **BoostingModel._parameter_constraints,
         **CLASS_WEIGHT_CONSTRAINTS,
         "loss": [StrOptions({"log_loss"})],
     }
@@ -251,7 +253,7 @@ class GradientBoostingClassifier(Classifier, _Boosting):
         return encode_known_labels(y, self.classes_, "y_val")
 
 
-class GradientBoostingRegressor(Regressor, _Boosting):
+class GradientBoostingRegressor(Regressor, BoostingModel):
     """Gradient boosting for a number. See `GradientBoostingClassifier` for the "auto" settings.
 
     `loss` is "squared_error", "absolute_error", "huber", "quantile", "poisson" or "gamma". `alpha` is the quantile to
@@ -259,7 +261,7 @@ class GradientBoostingRegressor(Regressor, _Boosting):
     """
 
     _parameter_constraints: ClassVar = {
-        **_Boosting._parameter_constraints,
+        **BoostingModel._parameter_constraints,
         "loss": [StrOptions(set(_LOSSES))],
         "alpha": [between(0, 1, "neither")],
         "quantile": [between(0, 1, "neither"), None],

@@ -11,8 +11,9 @@ from inducer.algorithms.tree.c45_gaps import merge_near_ties
 from inducer.algorithms.tree.c45_predict import blended_values
 from inducer.algorithms.tree.columns import Columns, rank_columns
 from inducer.algorithms.tree.nodes import KIND, MASK
-from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Training, at_least, between
+from inducer.estimators.base import Classifier, Training
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
+from inducer.estimators.parameters import COMMON_CONSTRAINTS, at_least, between
 from inducer.estimators.tree import SingleTree
 
 

@@ -1,8 +1,9 @@
 """The design matrix: encoded rows as plain numbers, for the learners that need them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, repeat
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from inducer.algorithms.layout import (
     weigh_levels,
 )
 from inducer.algorithms.moments import Moments, column_moments, sparse_moments
+from inducer.algorithms.soundness import is_array
 from inducer.errors import InputError
 from inducer.estimators.base import Encoded, Training
 from inducer.table import Schema, SparseRows, Table
@@ -90,7 +92,7 @@ class Design:
         """In the user's units: CSR if the design or X is sparse, else an array. It may be X itself, in any layout."""
         if isinstance(X, SparseRows) or self.sparse:
             return self._as_sparse(X, self._raw)
-        if self.is_plain and not np.isnan(X.min()):
+        if self.is_plain and not math.isnan(np.vdot(X, X) if X.size <= _FEW_CELLS else X.min()):
             return X
         return self._as_dense(X, self._raw, np.float64, n_threads)
 
@@ -128,9 +130,8 @@ class Design:
     def is_sound(self, schema: Schema) -> bool:
         """Whether a design from a file is safe to apply to what this schema encodes."""
         arrays = self.feature, self.level, self.mean, self.spread, self.centre, self.scale
-        for array, dtype in zip(arrays, [np.int32] * 2 + [np.float64] * 4, strict=True):
-            if not (isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == (self.width,)):
-                return False
+        if not all(map(is_array, arrays, [np.int32] * 2 + [np.float64] * 4, repeat((self.width,)))):
+            return False
         steps = np.diff(self.feature, prepend=-1)
         if not (self.width and steps[0] == 1 and self.feature[-1] == schema.n_features - 1):
             return False

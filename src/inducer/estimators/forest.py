@@ -18,15 +18,16 @@ from inducer.algorithms.tree.sparse import AnyMatrix
 from inducer.algorithms.tree.verify import are_sound
 from inducer.description import Cell, Description
 from inducer.errors import InputError
-from inducer.estimators.base import Classifier, Regressor, Training, at_least, between
+from inducer.estimators.base import Classifier, Regressor, Training
 from inducer.estimators.growth import CLASSIFIER_CONSTRAINTS, GROWTH_CONSTRAINTS, REGRESSOR_CONSTRAINTS, growth_rules
 from inducer.estimators.out_of_bag import record_out_of_bag, warn_if_swamped
+from inducer.estimators.parameters import at_least, between
 from inducer.estimators.sweeping import fitted_with, running_sums
 from inducer.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor, SingleTree
 from inducer.estimators.tree_input import TreeLearner
 
 
-class _Forest(TreeLearner):
+class ForestModel(TreeLearner):
     _title: ClassVar[str] = "Random forest"
     _random_cuts: ClassVar[bool] = False
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -118,7 +119,7 @@ class _Forest(TreeLearner):
         return are_sound(self.trees_, self._n_levels, self._n_outputs)
 
 
-class RandomForestClassifier(Classifier, _Forest):
+class RandomForestClassifier(Classifier, ForestModel):
     """The mean of trees grown on bootstrap samples, each split choosing among a few random columns (Breiman, 2001).
 
     Parameters are scikit-learn's, except that leaf sizes count weight, and `criterion` may also be "gain_ratio".
@@ -127,7 +128,7 @@ class RandomForestClassifier(Classifier, _Forest):
     >>> forest.oob_score_, forest.feature_importances_
     """
 
-    _parameter_constraints: ClassVar = _Forest._parameter_constraints | CLASSIFIER_CONSTRAINTS
+    _parameter_constraints: ClassVar = ForestModel._parameter_constraints | CLASSIFIER_CONSTRAINTS
 
     def __init__(
         self,
@@ -151,10 +152,10 @@ class RandomForestClassifier(Classifier, _Forest):
         self._keep_parameters(locals())
 
 
-class RandomForestRegressor(Regressor, _Forest):
+class RandomForestRegressor(Regressor, ForestModel):
     """A random forest for a numeric target. As in scikit-learn, each split sees every column by default."""
 
-    _parameter_constraints: ClassVar = _Forest._parameter_constraints | REGRESSOR_CONSTRAINTS
+    _parameter_constraints: ClassVar = ForestModel._parameter_constraints | REGRESSOR_CONSTRAINTS
 
     def __init__(
         self,
@@ -177,7 +178,7 @@ class RandomForestRegressor(Regressor, _Forest):
         self._keep_parameters(locals())
 
 
-class ExtraTreesClassifier(Classifier, _Forest):
+class ExtraTreesClassifier(Classifier, ForestModel):
     """Extremely randomised trees (Geurts et al., 2006): each split is the best of one random cut per drawn column."""
 
     _title, _random_cuts = "Extremely randomised trees", True
@@ -205,7 +206,7 @@ class ExtraTreesClassifier(Classifier, _Forest):
         self._keep_parameters(locals())
 
 
-class ExtraTreesRegressor(Regressor, _Forest):
+class ExtraTreesRegressor(Regressor, ForestModel):
     """Extremely randomised trees for a numeric target."""
 
     _title, _random_cuts = "Extremely randomised trees", True

@@ -4,10 +4,11 @@ import math
 from numbers import Integral
 from typing import Any
 
-from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
+from sklearn.utils._param_validation import Interval, RealNotInt
 
 from inducer.algorithms.tree.workspace import ENTROPY, GAIN_RATIO, UNLIMITED, VARIANCE, Rules
-from inducer.estimators.base import COMMON_CONSTRAINTS, Training, at_least, between
+from inducer.estimators.base import Training
+from inducer.estimators.parameters import COMMON_CONSTRAINTS, StrOptions, at_least, between
 
 _CRITERIA = {
     "gini": VARIANCE,

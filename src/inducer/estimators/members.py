@@ -12,7 +12,6 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import _safe_indexing, get_tags
-from sklearn.utils._param_validation import HasMethods
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer.algorithms.ensemble.stumps import merge_stumps, sum_steps
@@ -21,8 +20,9 @@ from inducer.algorithms.tree.nodes import Trees, TreeStore
 from inducer.algorithms.tree.predict import sum_values
 from inducer.description import Grid
 from inducer.errors import InputError
-from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Estimator, Training, at_least
+from inducer.estimators.base import Classifier, Estimator, Training
 from inducer.estimators.c45 import C45Classifier
+from inducer.estimators.parameters import COMMON_CONSTRAINTS, HasMethods, at_least
 from inducer.estimators.tree import SingleTree
 from inducer.estimators.tree_input import TreeLearner
 from inducer.table import Schema, Table, as_table

@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import accuracy_score, r2_score
+import sklearn
 
 from inducer._jit import Floats2, Ints
 from inducer.algorithms.ensemble.sampling import Bootstrap
@@ -43,6 +43,6 @@ def record_out_of_bag(model: Any, data: Training, sums: Floats2, votes: Ints) ->
     if callable(model.oob_score):
         model.oob_score_ = float(model.oob_score(truth, model._labels(outputs)))
     else:
-        score = accuracy_score if data.n_classes else r2_score
+        score = sklearn.metrics.accuracy_score if data.n_classes else sklearn.metrics.r2_score
         weights = data.weights if data.repeats is None else data.repeats
         model.oob_score_ = float(score(truth, model._labels(outputs), sample_weight=weights[answered]))

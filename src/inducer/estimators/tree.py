@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import Bunch
-from sklearn.utils._param_validation import HasMethods, StrOptions
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer.algorithms.casts import sums_by
@@ -26,9 +25,10 @@ from inducer.algorithms.tree.verify import are_sound
 from inducer.algorithms.tree.workspace import VARIANCE, Rules
 from inducer.description import Cell, Description, Listing, printable
 from inducer.errors import InputError
-from inducer.estimators.base import Classifier, Regressor, Training, at_least, between
+from inducer.estimators.base import Classifier, Regressor, Training
 from inducer.estimators.folds import cv_splits
 from inducer.estimators.growth import CLASSIFIER_CONSTRAINTS, GROWTH_CONSTRAINTS, REGRESSOR_CONSTRAINTS, growth_rules
+from inducer.estimators.parameters import HasMethods, StrOptions, at_least, between
 from inducer.estimators.sweeping import fitted_with, refit_each
 from inducer.estimators.tree_input import TreeLearner
 from inducer.estimators.tree_text import Rule, TreeText

@@ -1,9 +1,5 @@
 """Contributions that can be worked out: TreeSHAP for trees and their sums, and terms for additive models."""
 
-from collections.abc import Iterable
-from itertools import cycle, repeat
-from typing import Any
-
 import numpy as np
 
 from inducer._jit import Floats, Ints
@@ -14,9 +10,9 @@ from inducer.algorithms.svm.expansion import pairs_of
 from inducer.algorithms.tree.nodes import Trees
 from inducer.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from inducer.estimators.base import Estimator
-from inducer.estimators.boosting import _Boosting
+from inducer.estimators.boosting import BoostingModel
 from inducer.estimators.c45 import C45Classifier
-from inducer.estimators.forest import _Forest
+from inducer.estimators.forest import ForestModel
 from inducer.estimators.linear.model import LinearModel
 from inducer.estimators.members import Ensemble
 from inducer.estimators.naive_bayes.base import NaiveBayesModel
@@ -38,9 +34,9 @@ def exact_account(model: Estimator, question: Question) -> Account | None:
         return _linear(model, row, question)
     if isinstance(model, NaiveBayesModel):
         return _naive_bayes(model, row, question)
-    if isinstance(model, _Boosting):
+    if isinstance(model, BoostingModel):
         return _boosting(model, row, question)
-    if isinstance(model, SingleTree | _Forest):
+    if isinstance(model, SingleTree | ForestModel):
         trees = model.tree_ if isinstance(model, SingleTree) else model.trees_
         direction, scale = question.of_outputs()
         return _trees(model, row, trees, direction / trees.n_trees, scale)
@@ -79,13 +75,12 @@ def _naive_bayes(model: NaiveBayesModel, row: Row, question: Question) -> Accoun
     return Account("terms", f"the log odds of {question.contest}", "the prior", baseline, _named(row, amounts))
 
 
-def _boosting(model: _Boosting, row: Row, question: Question) -> Account:
+def _boosting(model: BoostingModel, row: Row, question: Question) -> Account:
     """The columns that are looked up from a category play as that category."""
     tables, players = model.level_tables_, _players(model.schema_)
     players = np.append(players, players[tables.sources[tables.columns != tables.sources]])
     direction, scale = question.of_scores(len(model.baseline_))
-    turns = ((tree, weight) for tree, weight in zip(model.trees_.each(), cycle(direction[:, None])) if weight[0])
-    mean, amounts = _tree_shap(turns, tables.widen(model._encode(row.X))[0], players, False)
+    mean, amounts = _tree_shap(model.trees_, tables.widen(model._encode(row.X))[0], direction, players, False)
     scale = "the logarithm of the prediction" if model.loss in ("poisson", "gamma") else scale
     return Account("TreeSHAP", scale, _TREE_MEAN, mean + float(direction @ model.baseline_), _named(row, amounts))
 
@@ -110,15 +105,13 @@ def _spreads_gaps(model: Estimator) -> bool:
 
 def _trees(model: Estimator, row: Row, trees: Trees, direction: Floats, scale: str) -> Account:
     cells, players = model._encode(row.X)[0], _players(model.schema_)
-    mean, amounts = _tree_shap(zip(trees.each(), repeat(direction)), cells, players, _spreads_gaps(model))
+    mean, amounts = _tree_shap(trees, cells, direction, players, _spreads_gaps(model))
     return Account("TreeSHAP", scale, _TREE_MEAN, mean, _named(row, amounts))
 
 
-def _tree_shap(trees: Iterable[Any], cells: Floats, players: Ints, spreads_gaps: bool) -> tuple[float, Floats]:
-    """Of pairs of a tree and the weights on its outputs."""
+def _tree_shap(trees: Trees, cells: Floats, direction: Floats, players: Ints, spreads: bool) -> tuple[float, Floats]:
     amounts = np.zeros(players.max() + 1)
-    means = [add_shapley_values(tree, cells, weights, players, spreads_gaps, amounts) for tree, weights in trees]
-    return float(sum(means)), amounts
+    return float(add_shapley_values(trees, cells, direction, players, spreads, amounts)), amounts
 
 
 def _players(schema: Schema) -> Ints:

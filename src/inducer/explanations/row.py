@@ -13,7 +13,6 @@ from inducer.estimators.base import Estimator
 from inducer.explanations.explanation import Contribution
 from inducer.table import Schema, SparseRows, Table, dates
 from inducer.table.cells import Words, from_objects
-from inducer.table.inputs import open_input
 from inducer.table.schema import Numbered
 from inducer.table.series import Series, interpret
 from inducer.table.sparse import is_sparse
@@ -29,7 +28,7 @@ class Row:
     @staticmethod
     def read(given: Any, model: Estimator) -> "Row":
         X, schema = _as_rows(given), model.schema_
-        if (n_rows := X.shape[0] if is_sparse(X) else open_input(X).shape[0]) != 1:
+        if (n_rows := X.shape[0] if is_sparse(X) else schema.open(X).shape[0]) != 1:
             raise InputError(f"explain takes one row, such as X[:1], but was given {n_rows:,}.")
         X = X.toarray() if is_sparse(X) and not isinstance(schema.columns, Numbered) else X
         return Row(X, schema, column_values(schema, schema.encode_sparse(X, type(model).__name__))[0])
@@ -55,7 +54,7 @@ class Row:
         return found
 
     def typed(self, source: int) -> str:
-        given = open_input(self.X)
+        given = self.schema.open(self.X)
         cells = given.column(self.schema.positions(given)[source])
         return (cells.cells if isinstance(cells, Series) else cells).as_words().word_at(0)
 

@@ -17,7 +17,7 @@ from inducer.algorithms.tree.nodes import Trees
 from inducer.estimators.base import Classifier
 from inducer.estimators.tree import SingleTree
 from inducer.guarantees.copies import copies_caveat
-from inducer.guarantees.rows import NoGuarantee, distinct_rows, predicted_and_true
+from inducer.guarantees.rows import NoGuarantee, dense_rows, distinct_rows, predicted_and_true
 from inducer.guarantees.training import ASSUMES, TrainingBound, is_vacuous
 from inducer.theory.bounds import description_bound
 from inducer.theory.checks import check_fraction
@@ -39,7 +39,7 @@ def occam_bound(model: Any, X: Any, y: Any, delta: float = 0.05) -> TrainingBoun
     predicted, truth = predicted_and_true(model, X, y)
     rows = distinct_rows(X, truth)
     caveat = copies_caveat(len(truth) - len(rows))
-    predicted, truth, encoded = predicted[rows], truth[rows], model.schema_.encode(X)[rows]
+    predicted, truth, encoded = predicted[rows], truth[rows], dense_rows(model, X)[rows]
     code, errors = _describe(model, encoded, truth), int(np.sum((predicted != truth) | _are_blended(model, encoded)))
     n_left = len(truth) - code.rows_named
     bound = description_bound(errors, n_left, code.bits, delta) if errors < n_left else 1.0

@@ -1,5 +1,6 @@
 """The labelled rows that a guarantee rests on, and the one assumption about them that can be seen to fail."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from inducer.estimators.targets import as_vector, encode_labels, encode_numbers
 from inducer.guarantees.copies import find_copies
 from inducer.table import as_table
 from inducer.table.wording import listed
+
+_MOST_SPARSE_CELLS = 50_000_000
 
 
 class NoGuarantee(InputError):
@@ -41,6 +44,16 @@ def predicted_and_true(model: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarr
             f"No label in y is a class of the model: y has {found}, and it has {known}. Match their types."
         )
     return predicted.ravel(), truth
+
+
+def dense_rows(model: Any, X: Any) -> np.ndarray:
+    """The encoded rows of one of our models. The bounds that need no holdout look at every cell."""
+    encoded = model.schema_.encode_sparse(X)
+    if isinstance(encoded, np.ndarray):
+        return encoded
+    if not model.schema_.n_words and math.prod(encoded.shape) > _MOST_SPARSE_CELLS:
+        raise NoGuarantee(f"the sparse matrix has more than {_MOST_SPARSE_CELLS:,} cells")
+    return encoded.toarray()
 
 
 def distinct_rows(X: Any, y: np.ndarray) -> np.ndarray:

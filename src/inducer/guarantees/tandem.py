@@ -17,7 +17,7 @@ from inducer.algorithms.ensemble.sampling import Bootstrap
 from inducer.algorithms.tree.predict import leaves, sum_values
 from inducer.estimators.forest import ExtraTreesClassifier, RandomForestClassifier
 from inducer.guarantees.copies import copies_caveat
-from inducer.guarantees.rows import NoGuarantee, classes_of, first_copies, predicted_and_true
+from inducer.guarantees.rows import NoGuarantee, classes_of, dense_rows, first_copies, predicted_and_true
 from inducer.guarantees.training import TrainingBound, is_vacuous
 from inducer.theory.bounds import LIKE_NEW_ROWS, kl_upper
 from inducer.theory.checks import check_fraction
@@ -46,7 +46,7 @@ def tandem_bound(model: Any, X: Any, y: Any, delta: float = 0.05) -> TrainingBou
     delta = check_fraction("delta", delta)
     _, truth = predicted_and_true(model, X, y)
     ours = _check_forest(model)
-    encoded = model.schema_.encode(X) if ours else X
+    encoded = dense_rows(model, X) if ours else X
     members = _our_members(model, encoded) if ours else _scikit_learn_members(model, X, len(truth))
     is_true, first = truth[:, None] == model.classes_, first_copies(X, truth)
     losses, unseen = map(np.array, zip(*(_out_of_bag(member, is_true, first) for member in members), strict=True))

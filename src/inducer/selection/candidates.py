@@ -19,6 +19,7 @@ from inducer.table import Schema
 
 _SKEWED = 1.0
 _FIRST = ("tree", "linear", "boosting", "forest", "mlp")  # A budget may not reach the rest.
+_MOST_SPARSE_COLUMNS_FOR_TREES = 2000  # They visit every cell, where other learners visit those that are set.
 
 
 @dataclass(frozen=True)
@@ -79,11 +80,13 @@ def check_parameters(names: Iterable[str], models: Iterable[Estimator]) -> None:
 
 
 def _why_unsuited(name: str, blank: Estimator, data: Dataset, schema: Schema, options: JobOptions) -> str | None:
-    if data.is_sparse and not blank._takes_sparse:
+    if data.is_sparse and not blank._takes_sparse_matrices:
         if options.learners:
             raise InputError(f"The learner '{name}' takes no sparse matrix. Leave it out, or give it X.toarray().")
         return "it takes no sparse matrix"
     reason = CATALOG[name].unsuited(len(data), int(np.maximum(schema.n_levels, 1).sum()))
+    if data.is_sparse and not blank._takes_sparse and schema.n_features > _MOST_SPARSE_COLUMNS_FOR_TREES:
+        reason = f"too slow beyond {_MOST_SPARSE_COLUMNS_FOR_TREES:,} sparse columns"
     return f"{reason}; --learner {name} tries it anyway" if reason and not options.learners else None
 
 

@@ -29,12 +29,13 @@ def as_table(X: Any) -> Table:
     return assemble(raw, {"x0": "text"} if documents else None)
 
 
-def as_array(X: Any, documents: bool = False) -> np.ndarray:
+def as_array(X: Any, *, documents: bool = False, as_objects: bool = False) -> np.ndarray:
     """A 2-D array with at least one cell, whose numbers have not been turned into strings.
 
-    A list of strings is one column, if it is known to hold `documents` or has a space to show it.
+    A list of strings is one column, if it is known to hold `documents` or has a space to show it. With
+    `as_objects`, the cells of a list of rows keep their Python types.
     """
-    array = X if type(X) is np.ndarray else _to_array(X)
+    array = X if type(X) is np.ndarray else _to_array(X, as_objects)
     are_words = array.ndim == 1 and array.dtype.kind in "OUT"
     if are_words and (documents or any(isinstance(cell, str) and " " in cell for cell in array)):
         array = array[:, None]
@@ -62,7 +63,7 @@ def _from_frame(frame: Frame) -> Table:
     return assemble(RawTable(names, [frame.cells(position) for position in range(width)], named=given is not None))
 
 
-def _to_array(X: Any) -> np.ndarray:
+def _to_array(X: Any, as_objects: bool) -> np.ndarray:
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(X):
         raise InputError("Sparse data was passed, but this learner does not take sparse input. Use X.toarray().")
     if isinstance(X, str | os.PathLike):
@@ -77,4 +78,4 @@ def _to_array(X: Any) -> np.ndarray:
         array = np.asarray(X)
     except ValueError as error:
         raise InputError("The rows must all have the same length, with one value in each cell.") from error
-    return np.array(X, object) if array.dtype.kind in "US" and isinstance(X, list | tuple) else array
+    return np.array(X, object) if (as_objects or array.dtype.kind in "US") and isinstance(X, list | tuple) else array

@@ -8,11 +8,13 @@ import numpy as np
 
 from inducer.errors import InputError
 from inducer.table.cells import Cells, Numbers, from_array, from_codes, from_objects
+from inducer.table.names import locate, suggestion
 
 
 class Frame:
     labels: list[Any]
     length: int
+    gives_rows = True  # whether `rows` is quick, and gives the values that `cells` would
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -83,6 +85,8 @@ class PandasFrame(Frame):
 class NarwhalsFrame(Frame):
     """Any eager frame that narwhals knows."""
 
+    gives_rows = False
+
     def __init__(self, frame: Any) -> None:
         self._frame, self.labels, self.length = frame, frame.columns, len(frame)
 
@@ -105,15 +109,17 @@ class NarwhalsFrame(Frame):
             return from_codes(self._codes(column, distinct), distinct.to_list(), categorical=dtype != nw.String)
         return from_objects(column.to_list())
 
-    def rows(self) -> list[Any]:
-        return self._frame.rows()
-
     def _codes(self, column: Any, distinct: Any) -> np.ndarray:
         return column.replace_strict(distinct.to_list(), range(len(distinct))).to_numpy()
 
 
 class PolarsFrame(NarwhalsFrame):
     """It has narwhals' methods itself, so wrapping can wait until a column is wanted."""
+
+    gives_rows = True
+
+    def rows(self) -> list[Any]:
+        return self._frame.rows()
 
     def matrix(self) -> np.ndarray | None:
         polars, kinds = sys.modules["polars"], set(map(type, self._frame.dtypes))
@@ -135,6 +141,18 @@ class Records(Frame):
                 raise InputError(f"The first row is a dict, so all must be. One is a {type(record).__name__}.")
             keys.update(record)
         self._records, self.labels, self.length = records, list(keys), len(records)
+        if self.names is None:
+            raise InputError("The keys of a row must be strings, the names of its columns.")
+
+    def expect(self, names: Sequence[str]) -> None:
+        """Take the columns that every row lacks for blank, unless that looks like a slip."""
+        if set(self.labels).issuperset(names):
+            return
+        positions = locate(names, self.labels)
+        absent = [name for name, position in zip(names, positions, strict=True) if position is None]
+        spare = [label for position, label in enumerate(self.labels) if position not in positions]
+        if len(absent) < len(names) and not (spare and any(suggestion(name, spare) for name in absent)):
+            self.labels += absent
 
     def cells(self, position: int) -> Cells:
         label = self.labels[position]

@@ -10,7 +10,7 @@ from inducer.errors import InputError
 from inducer.table.cells import Cells, from_array
 from inducer.table.columns import Column
 from inducer.table.convert import as_array, check_shape
-from inducer.table.frames import open_frame
+from inducer.table.frames import Frame, Records, open_frame
 from inducer.table.names import distinct_names, locate, suggestion
 from inducer.table.series import Series
 from inducer.table.table import Table
@@ -36,20 +36,35 @@ class Input(NamedTuple):
         )
 
 
-def open_input(X: Any, documents: bool = False) -> Input:
-    """`documents` says that the model reads just one text, so that a list of strings must be that column."""
+class Expected(NamedTuple):
+    """What a model's columns say about how to take an input."""
+
+    names: tuple[str, ...] | None = ()  # of those that it reads; None if it knows them by position
+    documents: bool = False  # it reads just one text, so a list of strings is that column
+    words: bool = False  # it has categories, so the numbers in a list must stay as they were typed
+
+
+def open_input(X: Any, expected: Expected = Expected()) -> Input:  # noqa: B008 (it is a tuple)
     if type(X) is Input:
         return X
     if isinstance(X, Table):
         names = tuple(X.columns) if X.named else None
         found = Input(names, X.shape, lambda position: X.series[position], None, X.origin, lambda: X.matrix)
     elif (frame := open_frame(X)) is not None:
-        shape = frame.length, len(frame.labels)
-        found = Input(frame.names, shape, frame.cells, frame.rows, _IN_MEMORY, frame.matrix, frame.first_row)
+        found = _from_frame(frame, expected.names)
     else:
-        found = _from_array(as_array(X, documents))
+        found = _from_array(as_array(X, documents=expected.documents, as_objects=expected.words))
     check_shape(found.shape)
     return found
+
+
+def _from_frame(frame: Frame, names: Sequence[str] | None) -> Input:
+    if isinstance(frame, Records):
+        if names is None:
+            raise InputError("The model learned from columns without names, so give each row as a list, not a dict.")
+        frame.expect(names)
+    rows, first_row = (frame.rows, frame.first_row) if frame.gives_rows else (None, None)
+    return Input(frame.names, (frame.length, len(frame.labels)), frame.cells, rows, _IN_MEMORY, frame.matrix, first_row)
 
 
 def _from_array(array: np.ndarray) -> Input:

@@ -13,7 +13,7 @@ from inducer.errors import InputError, ModelFileError
 from inducer.table.cells import Cells, Words
 from inducer.table.columns import Column, Feature, is_column
 from inducer.table.convert import as_table
-from inducer.table.inputs import Input, by_name, by_position, open_input
+from inducer.table.inputs import Expected, Input, by_name, by_position, open_input
 from inducer.table.one_row import as_finite_numbers, encode_cells, is_small_and_finite, text_of
 from inducer.table.series import Series
 from inducer.table.sparse import SparseRows, is_sparse, side_by_side, sparse_rows
@@ -124,7 +124,7 @@ class Schema:
         return self._encode(self.open(X), owner)
 
     def open(self, X: Any) -> Input:
-        return open_input(X, self._reads_documents)
+        return open_input(X, self._expected)
 
     def positions(self, given: Input, owner: str = "the model") -> Sequence[int]:
         """Where each column is in the input; -1 for one that is absent and not needed."""
@@ -178,8 +178,9 @@ class Schema:
         return {source: column.vocabulary for source, column in enumerate(columns) if column.vocabulary is not None}
 
     @cached_property
-    def _reads_documents(self) -> bool:
-        return len(self.columns) == len(self._texts) == 1
+    def _expected(self) -> Expected:
+        names = tuple(self.columns[source].name for source in (*self._needed, *self._texts)) if self.named else None
+        return Expected(names, len(self.columns) == len(self._texts) == 1, bool(self.n_levels.any()))
 
     @cached_property
     def _plain_features(self) -> tuple[Feature, ...]:

@@ -11,9 +11,9 @@ import numpy as np
 from inducer._jit import ConstFloats, ConstInts, Floats, Floats2, Ints, Matrix, kernel, unsigned
 from inducer._records import record
 from inducer._simd import where
+from inducer.algorithms.soundness import is_array
 from inducer.algorithms.tree.nodes import MASK_LEVELS
 from inducer.algorithms.tree.sparse import AnyMatrix
-from inducer.algorithms.tree.verify import is_array
 
 N_FOLDS = 8
 _SMOOTHING = 5.0

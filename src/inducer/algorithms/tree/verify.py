@@ -5,15 +5,12 @@ from typing import Any
 import numpy as np
 
 from inducer._jit import Ints
+from inducer.algorithms.soundness import is_array
 from inducer.algorithms.tree import nodes as format_
 from inducer.algorithms.tree.nodes import NODE, Trees, child_counts, is_listed
 from inducer.algorithms.tree.shape import ranges
 
 _FORMS = (NODE, 1), (np.float64, 1), (np.float64, 1), (np.float64, 2), (np.int32, 1), (np.int64, 2)
-
-
-def is_array(items: Any, dtype: Any, ndim: int) -> bool:
-    return isinstance(items, np.ndarray) and items.dtype == dtype and items.ndim == ndim and items.flags.c_contiguous
 
 
 def are_sound(trees: Any, n_levels: Ints, n_outputs: int, *, single: bool = False) -> bool:

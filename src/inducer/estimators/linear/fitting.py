@@ -15,10 +15,11 @@ from inducer.algorithms.blas import one_blas_thread
 from inducer.algorithms.linear.problem import Effort, Problem, Solution
 from inducer.algorithms.soundness import are_finite
 from inducer.description import Cell, Grid
-from inducer.estimators.base import COMMON_CONSTRAINTS, Estimator, Training, at_least, between
+from inducer.estimators.base import Estimator, Training
 from inducer.estimators.design import Design
 from inducer.estimators.folds import cv_splits
 from inducer.estimators.linear.model import LinearWeights
+from inducer.estimators.parameters import COMMON_CONSTRAINTS, at_least, between
 from inducer.table import SparseRows
 
 _WIDEST_BY_COLUMNS = 64  # in a frame's layout; more are read sooner from a copy that lies row by row

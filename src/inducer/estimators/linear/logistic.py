@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import expit, log_softmax
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import StrOptions
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer.algorithms.blas import one_blas_thread
@@ -15,7 +14,7 @@ from inducer.algorithms.linear.direct import solve_directly
 from inducer.algorithms.linear.paths import Values, logistic_path
 from inducer.algorithms.linear.problem import Problem, Solution
 from inducer.description import Cell, Description, Grid, Listing
-from inducer.estimators.base import Encoded, Training, between
+from inducer.estimators.base import Encoded, Training
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
 from inducer.estimators.linear.estimates import LinearEstimates, estimate, moved_levels, odds_ratios, reference_levels
 from inducer.estimators.linear.fitting import (
@@ -26,6 +25,7 @@ from inducer.estimators.linear.fitting import (
     try_penalties,
 )
 from inducer.estimators.linear.model import LinearClassifier
+from inducer.estimators.parameters import StrOptions, between
 from inducer.estimators.sweeping import fitted_with
 
 _IMPOSSIBLE = -1000.0  # the score of a class whose rows all have weight zero
@@ -39,6 +39,7 @@ class LogisticRegression(Penalised, LinearClassifier):
       errors and tests.
     - `l1_ratio`: 0 for an L2 penalty, 1 for L1, or a mix. `penalty` is scikit-learn's older way to say the same.
     - `scale`: whether the penalty is on standardised columns. `coef_` is in your units either way.
+    - `solver`: any of scikit-learn's names. It changes nothing, since the method is chosen to suit the table.
 
     >>> print(LogisticRegression().fit(table.drop("churn"), table["churn"]).describe())
     """
@@ -48,6 +49,7 @@ class LogisticRegression(Penalised, LinearClassifier):
         **CLASS_WEIGHT_CONSTRAINTS,
         "C": [between(1e-100, np.inf, "both"), StrOptions({"cv"})],
         "penalty": [StrOptions({"l1", "l2", "elasticnet"}), None],
+        "solver": [StrOptions({"auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"})],
     }
     _sweeps: ClassVar[tuple[str, ...]] = ("C",)
     C: float | str
@@ -66,6 +68,7 @@ class LogisticRegression(Penalised, LinearClassifier):
         cv: Any = 5,
         tol: float = 1e-4,
         max_iter: int = 1000,
+        solver: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:

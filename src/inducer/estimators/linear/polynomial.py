@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval
 
 from inducer._jit import Floats, Floats2
 from inducer._records import record
@@ -24,12 +24,13 @@ from inducer.algorithms.moments import column_moments
 from inducer.algorithms.soundness import are_finite
 from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
-from inducer.estimators.base import Encoded, Training, at_least
+from inducer.estimators.base import Encoded, Training
 from inducer.estimators.design import NUMBER, Design
 from inducer.estimators.linear.estimates import moved_levels, reference_levels
 from inducer.estimators.linear.fitting import only
 from inducer.estimators.linear.model import LinearWeights, coefficient_grid
 from inducer.estimators.linear.regression import SQUARES_CONSTRAINTS, LeastSquares
+from inducer.estimators.parameters import StrOptions, at_least
 from inducer.estimators.sweeping import altered, fitted_with
 
 _MOST_TERMS, _HIGHEST_DEGREE = 100_000, 1000

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
 
 from inducer._jit import Floats2
 from inducer.algorithms.blas import one_blas_thread
@@ -12,7 +11,7 @@ from inducer.algorithms.linear.paths import Values, largest_lasso_alpha, regress
 from inducer.algorithms.linear.problem import Problem, Solution
 from inducer.algorithms.linear.ridge import Spectrum
 from inducer.description import Cell, Description, Grid, Listing
-from inducer.estimators.base import Encoded, Regressor, Training, between
+from inducer.estimators.base import Encoded, Regressor, Training
 from inducer.estimators.linear.estimates import LinearEstimates, estimate, moved_levels, reference_levels
 from inducer.estimators.linear.fitting import (
     PENALISED_CONSTRAINTS,
@@ -24,6 +23,7 @@ from inducer.estimators.linear.fitting import (
     try_penalties,
 )
 from inducer.estimators.linear.model import LinearModel
+from inducer.estimators.parameters import StrOptions, between
 from inducer.estimators.sweeping import fitted_with
 from inducer.table import SparseRows
 

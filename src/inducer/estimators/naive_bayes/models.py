@@ -8,8 +8,9 @@ from sklearn.utils._param_validation import Interval
 
 from inducer._jit import Floats, Floats2, Int32s
 from inducer.algorithms.cuts import MOST_RANGES, cut_points
-from inducer.estimators.base import COMMON_CONSTRAINTS, Encoded, Training, between
+from inducer.estimators.base import Encoded, Training
 from inducer.estimators.naive_bayes.base import LARGEST, NaiveBayesModel
+from inducer.estimators.parameters import COMMON_CONSTRAINTS, between
 from inducer.table import SparseRows
 
 _SMOOTHING = between(0, LARGEST, "both")

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval
 
 from inducer._jit import Floats, Ints
 from inducer._threads import checkpoint
@@ -18,10 +18,11 @@ from inducer.algorithms.neighbors.index import FunctionIndex, Index, Rows, build
 from inducer.algorithms.neighbors.votes import Ballots, cast_ballots, list_rows
 from inducer.description import Cell, Description, Grid
 from inducer.errors import InputError
-from inducer.estimators.base import COMMON_CONSTRAINTS, Encoded, Estimator, Training
+from inducer.estimators.base import Encoded, Estimator, Training
 from inducer.estimators.design import Design
 from inducer.estimators.neighbors.rows import NeighborRows
 from inducer.estimators.neighbors.space import METRICS, POWERS, NeighborSpace, weights_of_columns
+from inducer.estimators.parameters import COMMON_CONSTRAINTS, StrOptions
 from inducer.table import SparseRows
 
 _Result = TypeVar("_Result")

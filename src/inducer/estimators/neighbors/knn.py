@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
 
 from inducer._jit import Floats, Floats2
 from inducer.algorithms.neighbors.found import ENOUGH, TIE, Found, sort_lists
@@ -12,8 +11,9 @@ from inducer.algorithms.neighbors.index import Rows
 from inducer.algorithms.neighbors.votes import GIVEN, INVERSE, NOBODY, UNIFORM, LeftOut, vote
 from inducer.description import Cell
 from inducer.errors import InputError
-from inducer.estimators.base import Classifier, Encoded, Regressor, Training, at_least
+from inducer.estimators.base import Classifier, Encoded, Regressor, Training
 from inducer.estimators.neighbors.base import NeighborModel
+from inducer.estimators.parameters import StrOptions, at_least
 
 _WHOLE_LIST = np.array([np.inf])
 _STRONGEST = 1e150  # an infinite pull, as from 1 / 0, outweighs every other

@@ -4,7 +4,7 @@ from numbers import Integral
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval
 
 from inducer._jit import Floats, Floats2, Ints, Matrix
 from inducer.algorithms.blas import one_blas_thread
@@ -16,9 +16,10 @@ from inducer.algorithms.neighbors.local import KERNELS, Sheet, Surface, count_te
 from inducer.algorithms.neighbors.votes import Ballots
 from inducer.description import Cell
 from inducer.errors import InputError
-from inducer.estimators.base import Regressor, Training, at_least, between
+from inducer.estimators.base import Regressor, Training
 from inducer.estimators.design import NUMBER
 from inducer.estimators.neighbors.base import NeighborModel
+from inducer.estimators.parameters import StrOptions, at_least, between
 
 _MOST_LOCAL_COLUMNS = 40  # a local fit's time grows with their cube
 _MOST_TERMS, _MOST_COLUMNS = 500, 2000

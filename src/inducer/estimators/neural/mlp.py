@@ -4,17 +4,18 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, Options, StrOptions
+from sklearn.utils._param_validation import Interval, Options
 
 from inducer._jit import Floats, Floats2, Singles2
 from inducer.algorithms.casts import sums_by
 from inducer.algorithms.neural.network import ACTIVATIONS, BINARY, SOFTMAX, SQUARED, LayeredNetwork
 from inducer.algorithms.soundness import are_finite
 from inducer.errors import InputError
-from inducer.estimators.base import COMMON_CONSTRAINTS, Classifier, Regressor, Training, at_least, between
+from inducer.estimators.base import Classifier, Regressor, Training
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
 from inducer.estimators.neural.base import MultilayerPerceptron
 from inducer.estimators.neural.plan import BY_BATCHES, BY_CHANCE
+from inducer.estimators.parameters import COMMON_CONSTRAINTS, StrOptions, at_least, between
 
 _AUTO = StrOptions({"auto"})
 _CONSTRAINTS: dict[str, list[Any]] = {

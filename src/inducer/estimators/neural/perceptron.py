@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import StrOptions
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer.algorithms.casts import sums_by
@@ -17,9 +16,10 @@ from inducer.algorithms.neural.rules import DELTA, PERCEPTRON, SIGMOID, Lesson, 
 from inducer.algorithms.neural.sharpness import sharpness
 from inducer.algorithms.soundness import are_counts, are_finite
 from inducer.description import Cell, Description
-from inducer.estimators.base import COMMON_CONSTRAINTS, Incremental, Training, at_least, between
+from inducer.estimators.base import Incremental, Training
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
 from inducer.estimators.linear.model import LinearClassifier, LinearWeights
+from inducer.estimators.parameters import COMMON_CONSTRAINTS, StrOptions, at_least, between
 
 _RULES = {"perceptron": PERCEPTRON, "delta": DELTA, "sigmoid": SIGMOID}
 _AUTO = StrOptions({"auto"})
@@ -134,7 +134,8 @@ class Perceptron(LinearClassifier, Incremental):
         if first:
             self._start(data)
             self.rate_ = self._safe_rate(data) if self.eta0 == "auto" else float(self.eta0)
-        lesson = self._lesson(data, first, self._always_averages or may_average)
+        has_averaged = self.average == "auto" and bool(self.units_.lag.any())
+        lesson = self._lesson(data, first, self._always_averages or may_average or has_averaged)
         positives = list(range(data.n_classes))[-self._n_scores :]
         schooling = teach(lesson, self.units_, positives, self._course(data, epochs), self._n_threads)
         self.status_, units = self._status(schooling), schooling.units

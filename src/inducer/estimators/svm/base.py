@@ -8,16 +8,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, Options, StrOptions
+from sklearn.utils._param_validation import Interval, Options
 
 from inducer._jit import Floats, Floats2, Ints
 from inducer.algorithms.svm.kernels import KINDS, Points, SVMKernel, checked
 from inducer.algorithms.svm.problem import Limits
 from inducer.algorithms.svm.train import Task, Trained, Weighting, train
 from inducer.errors import InputError
-from inducer.estimators.base import COMMON_CONSTRAINTS, Encoded, Training, at_least, between
+from inducer.estimators.base import Encoded, Training
 from inducer.estimators.design import Design
 from inducer.estimators.linear.model import LinearWeights
+from inducer.estimators.parameters import COMMON_CONSTRAINTS, StrOptions, at_least, between
 from inducer.estimators.svm.fitted import FittedMachine
 from inducer.estimators.svm.machine import SupportVectorMachine, stored_vectors
 from inducer.estimators.svm.points import kernel_design, precomputed_matrix, require_symmetry, resolved_gamma

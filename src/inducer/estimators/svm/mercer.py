@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from inducer.errors import InputError
-from inducer.estimators.base import _table_of
+from inducer.estimators.base import table_to_learn
 from inducer.estimators.svm.models import SVR
 from inducer.estimators.svm.points import is_symmetric
 
@@ -46,7 +46,7 @@ def check_mercer(X: Any, kernel: Any = "rbf", **parameters: Any) -> MercerCheck:
     """
     model = SVR(kernel=kernel, **parameters)
     model._check_parameters()
-    table = _table_of(X, takes_sparse=True)
+    table = table_to_learn(X, takes_sparse=True)
     data = model._training(table, np.zeros(len(table)), None)
     function, points = model._space(data, *model._learn_kernel(data))
     sample = points[np.linspace(0, len(table) - 1, min(len(table), _MOST_ROWS)).round().astype(np.intp)]

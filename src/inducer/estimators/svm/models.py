@@ -3,14 +3,14 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
 
 from inducer._jit import Floats, Floats2
 from inducer.algorithms.svm.expansion import pairs_of
 from inducer.algorithms.svm.voting import vote
 from inducer.description import Cell, Grid
-from inducer.estimators.base import Classifier, Encoded, Regressor, Training, between
+from inducer.estimators.base import Classifier, Encoded, Regressor, Training
 from inducer.estimators.growth import CLASS_WEIGHT_CONSTRAINTS
+from inducer.estimators.parameters import StrOptions, between
 from inducer.estimators.svm.base import SVM_CONSTRAINTS, SupportVectors
 
 

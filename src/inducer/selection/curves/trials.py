@@ -13,7 +13,7 @@ from sklearn.utils.validation import _check_method_params
 
 from inducer._clock import working_time
 from inducer.errors import InputError
-from inducer.estimators.base import Training, _table_of
+from inducer.estimators.base import Training, table_to_learn
 from inducer.estimators.members import is_ours
 from inducer.estimators.svm.base import SupportVectors
 from inducer.estimators.sweeping import altered
@@ -161,7 +161,7 @@ class Experiment:
     def _start(self, rows: np.ndarray, fold: Fold) -> tuple[Any, Training]:
         """A model that has learned its schema from these rows and nothing more, and the rows as it sees them."""
         model = clone(self.estimator)
-        table = _table_of(self._inputs(rows, fold), model._takes_sparse)
+        table = table_to_learn(self._inputs(rows, fold), model._takes_sparse_matrices)
         return model, model._training(table, *self._targets(rows), self._fit_params(rows).get("sample_weight"))
 
     def _score_outputs(self, model: Any, outputs: np.ndarray, fold: Fold) -> Scored:
