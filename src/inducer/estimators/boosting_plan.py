@@ -32,7 +32,7 @@ _USUAL: dict[str, Any] = {
 def _sized_to(n_rows: float, n_columns: int, n_classes: int) -> dict[str, Any]:
     """Chosen by held-out loss on public tables; see `python -m benchmarks defaults`."""
     return _USUAL | {
-        "n_estimators": 3000,
+        "n_estimators": min(max(round(3 * n_rows), 300), 3000),
         "learning_rate": min(max(math.sqrt(n_rows * max(1, n_classes - 1)) / 4000, 0.04), 0.12),
         "max_leaf_nodes": min(max(round(math.sqrt(n_rows) / 5), 6), 127),
         "min_samples_leaf": min(max(round(math.sqrt(n_rows) / 15), 1), 20),

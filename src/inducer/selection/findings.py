@@ -67,7 +67,7 @@ def rare_classes(target: Target, y: np.ndarray, y_train: np.ndarray) -> list[Fin
     trained = np.bincount(y_train, minlength=len(target.labels)) > 0
     rare = [label for label, size in zip(target.labels, sizes, strict=False) if size < _RARE]
     absent = [label for label, seen in zip(target.labels, trained, strict=False) if not seen]
-    messages = [f"Too few rows to learn or test well (under {_RARE}) have the class {listed(rare)}."] if rare else []
+    messages = [f"Classes with under {_RARE} rows, too few to learn or test well: {listed(rare)}."] if rare else []
     if absent:
         messages.append(f"The model never predicts {listed(absent)}, whose rows all fell in the holdout; see --refit.")
     return [Finding("rare_class", [target.name], " ".join(messages))] if messages else []

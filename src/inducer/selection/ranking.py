@@ -154,4 +154,5 @@ def _choose(picks: list[Pick], scores: list[float], metric: Metric, margin: floa
     near = [at for at in singles if losses[at] <= min(losses) + margin]
     if prefer == "single" or not near:
         return singles[0]
-    return min(near, key=lambda at: picks[at].runs[0].candidate.simplicity)
+    candidates = {at: picks[at].runs[0].candidate for at in near}
+    return min(near, key=lambda at: (holds_rows(candidates[at].estimator), candidates[at].simplicity))

@@ -41,9 +41,8 @@ class UnitWeights(NamedTuple):
         return self.weights - self.lag / np.maximum(self.n_seen, 1)[:, None]
 
     def averaged_except(self, kept: list[bool]) -> "UnitWeights":
-        """With each unit's mean as its weights, unless it is to be kept."""
-        weights = np.where(np.array(kept)[:, None], self.weights, self.effective())
-        return UnitWeights(weights, np.zeros_like(weights), self.n_seen)
+        """The units that are to be kept lose their lag, and so answer with their last weights."""
+        return self._replace(lag=np.where(np.array(kept)[:, None], 0.0, self.lag))
 
 
 class Schooling(NamedTuple):
