@@ -152,6 +152,12 @@ def search_levels(
 
 
 @inline
+def varies(histogram: Int32s, common: int, scan: Scan) -> bool:
+    """Whether the rows outside one bin could fill a leaf. In a small node, those of most words cannot."""
+    return scan.c - _sums_of(histogram, common)[2] >= scan.min_c
+
+
+@inline
 def _sums_of(histogram: Int32s, at: int) -> tuple[int, int, int]:
     through, before = sums_through(histogram, at), sums_through(histogram, at - 1) if at else (0, 0, 0)
     return through[0] - before[0], through[1] - before[1], through[2] - before[2]

@@ -6,7 +6,7 @@ from inducer.algorithms.boosting.histogram import collect, cumulate, subtract, s
 from inducer.algorithms.boosting.layout import DENSE_STRIDE, VECTOR, Layout
 from inducer.algorithms.boosting.leaves import measure_leaf
 from inducer.algorithms.boosting.losses import fill_derivatives
-from inducer.algorithms.boosting.splitting import scan_of, search_levels, search_number
+from inducer.algorithms.boosting.splitting import Scan, scan_of, search_levels, search_number, varies
 from inducer.algorithms.boosting.workspace import CHUNK_ROWS, Problem, Settings, Workspace
 from inducer.algorithms.chance import draw, draw_below, draw_fraction
 
@@ -125,16 +125,20 @@ def _search(layout: Layout, problem: Problem, settings: Settings, work: Workspac
         work.found[4 * task + side]["column"], work.found[4 * task + side]["merit"] = -1, -1e300
     for pack in range(first, last):
         _gather_sums(layout, work, worker, pack)
+    scan, other_scan = scan_of(settings, work, node), scan_of(settings, work, sibling if sibling >= 0 else node)
+    splits, other_splits = may_split(settings, work, node), sibling >= 0 and may_split(settings, work, sibling)
     for column in layout.order[layout.packs[first] : layout.packs[last]]:
         start = 3 * layout.histogram_start[column]
         end = start + 3 * ((layout.n_bins[column] + VECTOR - 1) & -VECTOR)
         own = work.histograms[span["slot"], start:end]
         cumulate(layout, work, worker, column, node, own)
-        _search_column(layout, settings, work, worker, own, node, column, 4 * task)
+        if splits and varies(own, layout.common[column], scan):
+            _search_column(layout, settings, work, worker, own, scan, node, column, 4 * task)
         if sibling >= 0:
             other = work.histograms[work.spans[sibling]["slot"], start:end]
             subtract(other, own)
-            _search_column(layout, settings, work, worker, other, sibling, column, 4 * task + 1)
+            if other_splits and varies(other, layout.common[column], other_scan):
+                _search_column(layout, settings, work, worker, other, other_scan, sibling, column, 4 * task + 1)
 
 
 @inline
@@ -162,17 +166,15 @@ def _search_column(
     work: Workspace,
     worker: int,
     histogram: Int32s,
+    scan: Scan,
     node: int,
     column: int,
     result: int,
 ) -> None:
-    if not may_split(settings, work, node):
-        return
     if settings.column_share < 1:
         seed = draw(work.state[0]["seed"], node)
         if draw_fraction(seed, column) >= settings.column_share and draw_below(seed, -1, len(layout.n_bins)) != column:
             return
-    scan = scan_of(settings, work, node)
     if layout.n_levels[column]:
         search_levels(layout, settings, work, worker, histogram, scan, column, result)
     else:
