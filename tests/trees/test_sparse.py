@@ -12,7 +12,9 @@ from sklearn.preprocessing import MaxAbsScaler
 from sklearn.svm import SVC
 
 import inducer
+from inducer.algorithms.tree import predict
 from inducer.algorithms.tree import sparse as tree_sparse
+from inducer.algorithms.tree.zero_paths import paths_worth_taking
 
 pytestmark = pytest.mark.kernels
 
@@ -70,6 +72,22 @@ def test_the_model_is_that_of_the_dense_matrix(model, monkeypatch, tmp_path):
     assert getattr(model, "oob_score_", 0) == getattr(dense, "oob_score_", 0)
     inducer.save(model, tmp_path / "model.inducer")
     assert_allclose(outputs(inducer.load(tmp_path / "model.inducer"), given[:1]), outputs(dense, X[:1]))
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+@pytest.mark.parametrize("kind", [inducer.ExtraTreesClassifier, inducer.GradientBoostingClassifier])
+def test_jumping_along_the_paths_of_zeros_ends_where_walking_does(kind, n_threads, monkeypatch):
+    X, y, _ = table(n_columns=400)
+    X[:, 5], X[:, 6] = np.sign(X[:, 5]), -np.abs(X[:, 6])
+    trees = kind(n_estimators=7, random_state=0).fit(X, np.digitize(y, [-1, 1])).trees_
+    tests = np.flatnonzero(trees.nodes["child"] > 0)
+    trees.nodes["cut"][tests[::9]] = 0  # which a zero is not above
+    monkeypatch.setattr(predict, "_SHARED_WALKS", 50)
+    given = untidy(X)
+    assert paths_worth_taking(trees, given) is not None
+    assert_array_equal(predict.leaves(trees, given, n_threads), predict.leaves(trees, X, 1))
+    sums = [predict.sum_values(trees, rows, n_threads, n_outputs=3) for rows in (given, X)]
+    assert_array_equal(*sums)
 
 
 def test_a_sparse_row_is_explained():

@@ -4,6 +4,7 @@ import numpy as np
 
 from inducer._jit import (
     Bytes2,
+    ConstFloats,
     ConstFloats2,
     ConstInt32s,
     ConstInts2,
@@ -24,6 +25,7 @@ from inducer.algorithms.tree.nodes import KIND, LISTED, ConstNodes, Trees
 from inducer.algorithms.tree.sparse import AnyMatrix, dense_blocks
 from inducer.algorithms.tree.tiles import MOST_MARCHED_NODES, MOST_SWEPT_NODES, TILE_ROWS, fill_tiles, march, sweep
 from inducer.algorithms.tree.walk import MOST_WALKS, WALK_ROOM, walk
+from inducer.algorithms.tree.zero_paths import ZeroPaths, end_of, mark_exits, paths_worth_taking
 
 _FEW_ROWS = 16
 _BLOCK_CELLS = 1 << 14  # fits the second-level cache beside a small tree
@@ -54,12 +56,37 @@ def sum_values(trees: Trees, X: AnyMatrix, n_threads: int, skipped: Bytes2 = _NO
 
 
 def _predict(trees: Trees, X: AnyMatrix, skipped: Bytes2, sums: Floats2, found: Int32s2, n_threads: int) -> None:
-    if X.shape[0] > _FEW_ROWS or skipped is not _NO_BITS or type(X) is not np.ndarray:
+    if type(X) is np.ndarray and len(X) <= _FEW_ROWS and skipped is _NO_BITS:
+        nodes, _, _, values, routes, starts, n_pure = trees
+        scratch = np.empty(WALK_ROOM + MOST_WALKS, np.int64)
+        _answer(nodes, routes, starts, values, n_pure, X, 0, 0, skipped, _NO_TILES, scratch, sums, found)
+    elif not isinstance(X, np.ndarray) and skipped is _NO_BITS and (paths := paths_worth_taking(trees, X)):
+        _by_paths(trees, X, paths, sums, found, n_threads)
+    else:
         _by_blocks(trees, X, skipped, sums, found, n_threads)
-        return
-    nodes, _, _, values, routes, starts, n_pure = trees
-    scratch = np.empty(WALK_ROOM + MOST_WALKS, np.int64)
-    _answer(nodes, routes, starts, values, n_pure, X, 0, 0, skipped, _NO_TILES, scratch, sums, found)
+
+
+def _by_paths(trees: Trees, X: AnyMatrix, paths: ZeroPaths, sums: Floats2, found: Int32s2, n_threads: int) -> None:
+    model, step = (trees.nodes, trees.starts, trees.values, trees.n_pure), 1 + _SHARED_WALKS * 4 // trees.n_trees
+    exits, ends = np.zeros((n_threads, len(trees.nodes)), np.int64), np.empty((n_threads, trees.n_trees), np.int64)
+    cells = np.ascontiguousarray(X.data)
+    columns, row_starts = (np.ascontiguousarray(part, np.int32) for part in (X.indices, X.indptr))
+
+    def run(first: int, worker: int) -> None:  # A worker's rows rise, so their stamps fall.
+        _answer_sparse(
+            *model,
+            cells,
+            columns,
+            row_starts[first : first + step + 1],
+            first,
+            paths,
+            exits[worker],
+            ends[worker],
+            sums,
+            found,
+        )
+
+    parallel_map(run, range(0, X.shape[0], step), n_threads)
 
 
 def _by_blocks(trees: Trees, X: AnyMatrix, skipped: Bytes2, sums: Floats2, found: Int32s2, n_threads: int) -> None:
@@ -154,15 +181,55 @@ def _answer_one_by_one(
         some = starts[first : min(first + MOST_WALKS, len(starts) - 1)]
         for row in range(len(X)):
             walk(nodes, routes, some, X[row : row + 1], scratch, ends[: len(some)])
-            if len(found):
-                for tree in range(len(some)):
-                    found[first + tree, row] = ends[tree]
-                continue
-            turn, own_sums = first % sums.shape[1], sums[row]
-            for tree in range(len(some)):
-                answer = _answer_at(nodes, some[tree, 0], ends[tree])
-                _add_answer(values, some[tree, 1], n_pure, answer, turn, own_sums)
-                turn = where(turn + 1 < len(own_sums), turn + 1, 0)
+            _deliver(nodes, some, values, n_pure, ends, first, row, sums, found)
+
+
+@kernel
+def _answer_sparse(
+    nodes: ConstNodes,
+    starts: ConstInts2,
+    values: ConstFloats2,
+    n_pure: int,
+    cells: ConstFloats,
+    columns: ConstInt32s,
+    row_starts: ConstInt32s,
+    first_row: int,
+    paths: ZeroPaths,
+    exits: Ints,
+    ends: Ints,
+    sums: Floats2,
+    found: Int32s2,
+) -> None:
+    """Like `_answer`, for the CSR rows from `first_row` on. exits[nodes] and ends[trees] are scratch."""
+    for row in range(len(row_starts) - 1):
+        start, end, stamp = row_starts[row], row_starts[row + 1], -1 - first_row - row
+        mark_exits(paths, cells[start:end], columns[start:end], stamp, exits)
+        for tree in range(len(ends)):
+            ends[tree] = end_of(nodes, starts[tree, 0], paths, stamp, exits)
+        _deliver(nodes, starts[:-1], values, n_pure, ends, 0, first_row + row, sums, found)
+
+
+@inline
+def _deliver(
+    nodes: ConstNodes,
+    starts: ConstInts2,
+    values: ConstFloats2,
+    n_pure: int,
+    ends: Ints,
+    first_tree: int,
+    row: int,
+    sums: Floats2,
+    found: Int32s2,
+) -> None:
+    """Note or add up where one row ended in each of the trees that `starts` lists."""
+    if len(found):
+        for tree in range(len(starts)):
+            found[first_tree + tree, row] = ends[tree]
+        return
+    turn, own_sums = first_tree % sums.shape[1], sums[row]
+    for tree in range(len(starts)):
+        _add_answer(values, starts[tree, 1], n_pure, _answer_at(nodes, starts[tree, 0], ends[tree]), turn, own_sums)
+        turn = where(turn + 1 < len(own_sums), turn + 1, 0)
 
 
 @inline
