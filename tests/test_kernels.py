@@ -5,13 +5,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numba
 import numpy as np
 import pytest
 
 import inducer
-from inducer._jit import subroutine
+from inducer._jit import kernel, subroutine
 from inducer.algorithms.tree.columns import Columns, _encode_in_order
 from inducer.algorithms.tree.workspace import new_sample, take_weighted_rows
 from inducer.warmup import families
@@ -84,6 +85,21 @@ print(len(first.twice.dispatcher.stats.cache_misses))
 """
     run = python(package, script)
     assert (run.stdout, run.stderr) == ("False 8 True\n0\n", _ONCE)
+
+
+class Pair(NamedTuple):
+    low: int
+    high: int
+
+
+@kernel
+def named_pair(low: int) -> tuple[int, Pair]:
+    return low, Pair(low, low + 1)
+
+
+def test_a_kernel_may_not_return_what_would_crash_under_ctrl_c():
+    with pytest.raises(TypeError, match="plain tuples"):
+        named_pair(1)
 
 
 def test_warming_up_knows_of_every_kernel():

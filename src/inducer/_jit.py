@@ -176,7 +176,16 @@ class Kernel(_Compiled):
             _before_compiling()
             if not entry.load_into(dispatcher):  # The callback may have had it compiled.
                 super()._fill(dispatcher)
+                if not _is_plain(dispatcher.nopython_signatures[0].return_type):
+                    raise TypeError(f"{self.__wrapped__.__name__} must return numbers, or plain tuples of them.")
                 entry.save(dispatcher)
+
+
+def _is_plain(result: Any) -> bool:
+    """To hand anything else to Python, Numba runs Python code, and crashes if a waiting Ctrl-C is raised in it."""
+    if isinstance(result, types.BaseAnonymousTuple):
+        return all(map(_is_plain, result))
+    return isinstance(result, types.Number | types.Boolean | types.NoneType)
 
 
 def _compiled_type(annotation: Any) -> Any:

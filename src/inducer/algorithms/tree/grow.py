@@ -1,5 +1,7 @@
 """Top-down, greedy growth of a tree, depth-first or best-first, without recursion."""
 
+from typing import Any
+
 import numpy as np
 
 from inducer._jit import Ints, inline, kernel, subroutine
@@ -58,7 +60,7 @@ def search_share(
     columns: Columns, sample: Sample, node: Summary, rules: Rules, scratch: Scratch, builder: Builder, share: Ints
 ) -> Split:
     """The best split of a node among some of the columns. It does not change the builder."""
-    return _grow_or_search(columns, sample, rules, scratch, builder, 0, 0, node, share)[1]
+    return Split(*_grow_or_search(columns, sample, rules, scratch, builder, 0, 0, node, share)[1])
 
 
 @kernel
@@ -72,11 +74,11 @@ def _grow_or_search(
     cells: int,
     node: Summary,
     share: Ints,
-) -> tuple[bool, Split]:
+) -> tuple[bool, tuple[Any, ...]]:
     """One kernel for both, so that the search is compiled only once."""
     if len(share):
-        return truth(True), search_columns(columns, sample, node, rules, scratch, share, seed)
-    return _grow(columns, sample, rules, scratch, builder, seed, cells), no_split(0.0)
+        return truth(True), search_columns(columns, sample, node, rules, scratch, share, seed)[:]
+    return _grow(columns, sample, rules, scratch, builder, seed, cells), no_split(0.0)[:]
 
 
 @inline

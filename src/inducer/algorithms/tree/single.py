@@ -11,7 +11,7 @@ from inducer.algorithms.tree.columns import Columns
 from inducer.algorithms.tree.divide import settle_thresholds
 from inducer.algorithms.tree.grow import grow, search_share
 from inducer.algorithms.tree.nodes import Trees, is_listed, single_tree
-from inducer.algorithms.tree.summary import summarise
+from inducer.algorithms.tree.summary import Summary, summary_fields
 from inducer.algorithms.tree.workspace import (
     GAIN_RATIO,
     UNLIMITED,
@@ -80,7 +80,7 @@ def _search_in_parallel(
     whole_view = rules.criterion == GAIN_RATIO or rules.max_columns < n_columns or rules.random_cuts
     if len(scratches) == 1 or whole_view or task["column"] >= 0 or task["depth"] >= rules.max_depth:
         return
-    node = summarise(sample, task["start"], task["end"], rules, scratches[0])
+    node = Summary(*summary_fields(sample, task["start"], task["end"], rules, scratches[0]))
     if node.impurity <= 0:
         return
     for scratch in scratches[1:]:

@@ -1,6 +1,6 @@
 """A node's rows, summed up and readied for the search."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,12 @@ def x_log_x(table: Floats, x: float) -> float:
 
 
 @kernel
+def summary_fields(sample: Sample, start: int, end: int, rules: Rules, scratch: Scratch) -> tuple[Any, ...]:
+    """`summarise`, for Python."""
+    return summarise(sample, start, end, rules, scratch)[:]
+
+
+@subroutine
 def summarise(sample: Sample, start: int, end: int, rules: Rules, scratch: Scratch) -> Summary:
     """Fill the deviations or labels of positions start to end, and the scratch's class weights and totals."""
     rows, pairs, labels = sample.rows[start:end], sample.pairs[start:end], sample.labels[start:end]
