@@ -10,8 +10,9 @@ from benchmarks.measure import Options
 
 FAMILIES = (
     *("trees", "adaboost", "boosting", "defaults", "linear", "neural", "neighbors", "svm", "naive_bayes"),
-    *("networks", "reading", "curves", "auto", "rows", "commands", "everything", "growth"),
+    *("networks", "reading", "curves", "rows", "commands", "growth"),
 )
+ON_REQUEST = "auto", "everything"  # One needs AutoGluon's figures, and the other gigabytes of memory.
 PACKAGES = {
     "numba",
     "numpy",
@@ -26,14 +27,15 @@ PACKAGES = {
 
 
 def main() -> None:
+    known = FAMILIES + ON_REQUEST
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time inducer beside its peers.")
-    parser.add_argument("families", nargs="*", metavar="FAMILY", help=f"{', '.join(FAMILIES)}; default all")
+    parser.add_argument("families", nargs="*", metavar="FAMILY", help=f"of {', '.join(known)}")
     parser.add_argument("--case", action="append", default=[], help="only this table; repeatable")
     parser.add_argument("--learner", action="append", default=[], help="of `everything` and `growth`; repeatable")
     parser.add_argument("--no-memory", action="store_true", help="skip peak memory, which takes a process for each fit")
     arguments = parser.parse_args()
-    if unknown := set(arguments.families) - set(FAMILIES):
-        parser.error(f"no family {', '.join(unknown)}; choose from {', '.join(FAMILIES)}")
+    if unknown := set(arguments.families) - set(known):
+        parser.error(f"no family {', '.join(unknown)}; choose from {', '.join(known)}")
     versions = sorted(f"{each.name} {each.version}" for each in distributions() if each.name.lower() in PACKAGES)
     print(f"{platform.machine()}, {os.cpu_count()} threads, Python {platform.python_version()}; {', '.join(versions)}")
     for family in arguments.families or FAMILIES:

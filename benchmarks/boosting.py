@@ -12,7 +12,7 @@ from benchmarks.cases import Case
 from benchmarks.measure import Entrant, Options, race
 
 CASES = ("small", "medium", "narrow", "million", "wide", "many-classes", "mostly-zero", "spam", "diamonds", "flights")
-CASES += ("earners", "movies")  # never tuned on
+CASES += ("earners", "movies")
 
 
 def held_out_loss(model: Any, case: Case) -> float:
