@@ -9,6 +9,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import Annotated, Any, TypeVar, cast, get_origin, get_type_hints
 
 import numba
@@ -158,8 +159,7 @@ class _Compiled:
 class Kernel(_Compiled):
     """One that Python may call too, and that the cache keeps."""
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self.dispatcher(*arguments)
+    __call__ = property(attrgetter("dispatcher"))  # A method's frame would be a twentieth of predicting a row.
 
     def is_cached(self) -> bool:
         return CacheEntry(self.__wrapped__).exists()

@@ -32,7 +32,9 @@ class TreeLearner(Estimator):
         return super()._training(table, y, sample_weight)
 
     def _encode(self, X: Any) -> AnyMatrix:
-        if type(X) is np.ndarray or not ((type(X) is SparseRows or is_sparse(X)) and self._takes_sparse_matrices):
+        if type(X) is np.ndarray and "schema_" in self.__dict__:
+            return self.schema_.encode(X, type(self).__name__)
+        if not ((type(X) is SparseRows or is_sparse(X)) and self._takes_sparse_matrices):
             return Estimator._encode(self, X)
         self._require_fitted()
         rows = self.schema_.encode_sparse(X, type(self).__name__)

@@ -108,15 +108,15 @@ class Schema:
 
         The result may be X itself, so do not write to it. `owner` is what error messages call the model.
         """
-        if type(X) is np.ndarray and self._suits(X):
-            return X.astype(np.float64, copy=False)
+        if type(X) is np.ndarray and (ready := self._if_ready(X)) is not None:
+            return ready
         return dense if isinstance(dense := self._encode(self.open(X), owner), np.ndarray) else dense.toarray()
 
     def encode_sparse(self, X: Any, owner: str = "the model") -> np.ndarray | SparseRows:
         """Like `encode`, but words and sparse matrices stay sparse."""
         if type(X) is np.ndarray:
-            if self._suits(X):
-                return X.astype(np.float64, copy=False)
+            if (ready := self._if_ready(X)) is not None:
+                return ready
         elif type(X) is SparseRows or is_sparse(X):
             rows = X if type(X) is SparseRows else sparse_rows(X)
             by_position(self.columns, rows.shape[1], owner)
@@ -202,13 +202,14 @@ class Schema:
         """Holds one input's names and width, and its match: the next input is nearly always laid out alike."""
         return []
 
-    def _suits(self, array: np.ndarray) -> bool:
-        """Whether the array needs no encoding. If it is faulty, the general path says how."""
+    def _if_ready(self, array: np.ndarray) -> np.ndarray | None:
+        """The array as float64, if it needs no other encoding. If it is faulty, the general path says how."""
         if array.shape[1:] != self._numeric_shape or not array.size:
-            return False
+            return None
         if array.dtype is _FLOAT64 and is_small_and_finite(array):
-            return True
-        return array.dtype.kind in "fiu" and not _holds_infinity(array)
+            return array
+        is_ready = array.dtype.kind in "fiu" and not _holds_infinity(array)
+        return array.astype(np.float64, copy=False) if is_ready else None
 
     def _match(self, given: Input, owner: str) -> _Match:
         names = given.names if self.named and given.names and not self._lost_columns(given) else None
@@ -244,9 +245,9 @@ class Schema:
         if given.shape[0] == 1 and given.rows is not None:
             return self._encode_row(given, match)
         if self._numeric_shape and (array := given.matrix()) is not None:
-            array = array if match.in_place else array[:, match.positions]
-            if self._suits(array):
-                return array.astype(np.float64, copy=False)
+            ready = self._if_ready(array if match.in_place else array[:, match.positions])
+            if ready is not None:
+                return ready
         blocks = [words.encode(_words_in(given.column(match.positions[at]))) for at, words in self._texts.items()]
         return _with_words(self._encode_columns(given, match.positions), blocks)
 
@@ -266,9 +267,8 @@ class Schema:
         dense = encode_cells(match.plain, row)
         if not self._texts:
             return dense
-        return _with_words(
-            dense, [words.encode_one(text_of(row[match.positions[at]])) for at, words in self._texts.items()]
-        )
+        blocks = [words.encode_one(text_of(row[match.positions[at]])) for at, words in self._texts.items()]
+        return _with_words(dense, blocks)
 
 
 @lru_cache(maxsize=16)

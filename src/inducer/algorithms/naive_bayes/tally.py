@@ -7,6 +7,7 @@ import numpy as np
 
 from inducer._jit import ConstFloats, ConstInt32s, Floats, Floats2, Matrix, kernel, unsigned
 from inducer._records import record
+from inducer._simd import load, load_part, splat, store, where
 from inducer._threads import parallel_map
 from inducer.algorithms.casts import sums_by
 from inducer.algorithms.compressed import Compressed
@@ -14,6 +15,7 @@ from inducer.algorithms.compressed import Compressed
 # A feature's role is its number of levels, or one of these.
 GAUSSIAN, COUNT = 0, -1
 _CELLS_PER_TASK = 1 << 20
+_LANES = 8
 
 
 @record
@@ -49,15 +51,16 @@ def tally(
     starts, width = slot_starts(roles), dense.shape[1]
     gaussian = np.flatnonzero(roles[:width] == GAUSSIAN).astype(np.int32)
     counted = np.flatnonzero(roles[:width] != GAUSSIAN).astype(np.int32)
+    padded = -(-len(gaussian) // _LANES) * _LANES
     step = max(_CELLS_PER_TASK // max(width, 1), 16 * n_classes, len(dense) // 16) if width else len(dense)
 
     @np.errstate(all="ignore")  # the caller refuses what overflows
     def tally_part(first: int, _: int) -> Tallies:
         rows = slice(first, first + step)
-        sums, counts = np.zeros((n_classes, 4 * len(gaussian))), np.zeros((starts[width], n_classes))
-        _sum_numbers(dense[rows], gaussian, labels[rows], weights[rows], np.empty(len(gaussian)), sums)
+        sums, counts = np.zeros((n_classes, 4 * padded)), np.zeros((starts[width], n_classes))
+        _sum_numbers(dense[rows], gaussian, labels[rows], weights[rows], np.zeros(padded), sums)
         _count_cells(dense[rows], counted, roles, starts, labels[rows], weights[rows], counts)
-        weight, origin, total, squares = sums.reshape(n_classes, 4, len(gaussian)).swapaxes(0, 1)
+        weight, origin, total, squares = sums.reshape(n_classes, 4, padded)[..., : len(gaussian)].swapaxes(0, 1)
         shift = np.divide(total, weight, out=np.zeros_like(total), where=weight > 0)
         classes = sums_by(labels[rows].astype(np.intp), weights[rows], n_classes)
         return Tallies(classes, weight.copy(), origin + shift, np.maximum(squares - shift * total, 0), counts)
@@ -75,21 +78,24 @@ def tally(
 def _sum_numbers(
     X: Matrix, features: ConstInt32s, labels: ConstFloats, weights: ConstFloats, cells: Floats, sums: Floats2
 ) -> None:
-    """sums[classes, 4 * features]: the weight, the class's first value, and the sum and squares about that value."""
-    n = len(features)
+    """sums[classes, 4 * len(cells)]: the weight, the class's first value, and the sum and squares about that value.
+
+    `cells` is scratch for a row's features, in whole vectors.
+    """
+    n, zeros, are_all = len(cells), splat(0.0, _LANES), len(features) == X.shape[1] and X.strides[1] == 8
     for row in range(len(X) if n else 0):
-        for at in range(n):
-            cells[at] = X[row, unsigned(features[at])]
-        line, share = sums[unsigned(labels[row])], weights[row]
-        weight, origin, total, squares = line[:n], line[n : 2 * n], line[2 * n : 3 * n], line[3 * n :]
-        for at in range(n):
-            value, earlier, known = cells[at], weight[at], origin[at]
-            present = value == value
-            origin[at] = known = value if present & (earlier == 0) else known
-            step = value - known if present else 0.0
-            weight[at] = earlier + (share if present else 0.0)
-            total[at] += share * step
-            squares[at] += share * step * step
+        own, line, share = X[row], sums[unsigned(labels[row])], splat(weights[row], _LANES)
+        for at in range(0 if are_all else len(features)):
+            cells[at] = own[unsigned(features[at])]
+        for at in range(0, n, _LANES):
+            values, earlier = load_part(own, at, _LANES) if are_all else load(cells, at, _LANES), load(line, at, _LANES)
+            present = values == values
+            origin = where(present & (earlier == 0), values, load(line, n + at, _LANES))
+            step = where(present, values - origin, zeros)
+            store(line, at, earlier + where(present, share, zeros))
+            store(line, n + at, origin)
+            store(line, 2 * n + at, load(line, 2 * n + at, _LANES) + share * step)
+            store(line, 3 * n + at, load(line, 3 * n + at, _LANES) + share * step * step)
 
 
 @kernel
