@@ -10,7 +10,7 @@ from benchmarks.measure import Options
 
 FAMILIES = (
     *("trees", "adaboost", "boosting", "defaults", "linear", "neural", "neighbors", "svm", "naive_bayes"),
-    *("networks", "reading", "curves", "rows", "commands", "growth"),
+    *("networks", "reading", "curves", "rows", "commands", "growth", "aside"),
 )
 ON_REQUEST = "auto", "everything"  # One needs AutoGluon's figures, and the other gigabytes of memory.
 PACKAGES = {

@@ -26,7 +26,6 @@ class _VectorModel(models.PrimitiveModel):
 
 
 Floats8 = Annotated[Any, Vector(types.float64, 8)]
-Floats4 = Annotated[Any, Vector(types.float64, 4)]
 Singles8 = Annotated[Any, Vector(types.float32, 8)]
 Ints4 = Annotated[Any, Vector(types.int64, 4)]
 Int32s4 = Annotated[Any, Vector(types.int32, 4)]

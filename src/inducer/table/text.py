@@ -19,7 +19,6 @@ from inducer.table.spelling import NEVER_VALUES
 if TYPE_CHECKING:
     from inducer.algorithms.words import Bags
 
-WEIGHTINGS = ("counts", "tfidf")
 MOST_WORDS = 1_000_000
 _MOST_ENTRIES = 2**31 - 1
 
