@@ -4,7 +4,6 @@ import numpy as np
 
 from inducer._jit import (
     Bytes2,
-    ConstFloats,
     ConstFloats2,
     ConstInt32s,
     ConstInts2,
@@ -21,6 +20,7 @@ from inducer._jit import (
 )
 from inducer._simd import join, load, reinterpret, splat, store, where
 from inducer._threads import parallel_map
+from inducer.algorithms.compressed import Compressed
 from inducer.algorithms.tree.nodes import KIND, LISTED, ConstNodes, Trees
 from inducer.algorithms.tree.sparse import AnyMatrix, dense_blocks
 from inducer.algorithms.tree.tiles import MOST_MARCHED_NODES, MOST_SWEPT_NODES, TILE_ROWS, fill_tiles, march, sweep
@@ -69,24 +69,12 @@ def _predict(trees: Trees, X: AnyMatrix, skipped: Bytes2, sums: Floats2, found: 
 def _by_paths(trees: Trees, X: AnyMatrix, paths: ZeroPaths, sums: Floats2, found: Int32s2, n_threads: int) -> None:
     model, step = (trees.nodes, trees.starts, trees.values, trees.n_pure), 1 + _SHARED_WALKS * 4 // trees.n_trees
     exits, ends = np.zeros((n_threads, len(trees.nodes)), np.int64), np.empty((n_threads, trees.n_trees), np.int64)
-    cells = np.ascontiguousarray(X.data)
-    columns, row_starts = (np.ascontiguousarray(part, np.int32) for part in (X.indices, X.indptr))
+    rows, n_rows = Compressed.of(X), X.shape[0]
 
     def run(first: int, worker: int) -> None:  # A worker's rows rise, so their stamps fall.
-        _answer_sparse(
-            *model,
-            cells,
-            columns,
-            row_starts[first : first + step + 1],
-            first,
-            paths,
-            exits[worker],
-            ends[worker],
-            sums,
-            found,
-        )
+        _answer_sparse(*model, rows, first, min(first + step, n_rows), paths, exits[worker], ends[worker], sums, found)
 
-    parallel_map(run, range(0, X.shape[0], step), n_threads)
+    parallel_map(run, range(0, n_rows, step), n_threads)
 
 
 def _by_blocks(trees: Trees, X: AnyMatrix, skipped: Bytes2, sums: Floats2, found: Int32s2, n_threads: int) -> None:
@@ -190,23 +178,22 @@ def _answer_sparse(
     starts: ConstInts2,
     values: ConstFloats2,
     n_pure: int,
-    cells: ConstFloats,
-    columns: ConstInt32s,
-    row_starts: ConstInt32s,
+    rows: Compressed,
     first_row: int,
+    last_row: int,
     paths: ZeroPaths,
     exits: Ints,
     ends: Ints,
     sums: Floats2,
     found: Int32s2,
 ) -> None:
-    """Like `_answer`, for the CSR rows from `first_row` on. exits[nodes] and ends[trees] are scratch."""
-    for row in range(len(row_starts) - 1):
-        start, end, stamp = row_starts[row], row_starts[row + 1], -1 - first_row - row
-        mark_exits(paths, cells[start:end], columns[start:end], stamp, exits)
+    """Like `_answer`, for CSR rows first_row to last_row - 1. exits[nodes] and ends[trees] are scratch."""
+    for row in range(first_row, last_row):
+        start, end, stamp = rows.starts[row], rows.starts[row + 1], -1 - row
+        mark_exits(paths, rows.values[start:end], rows.indices[start:end], stamp, exits)
         for tree in range(len(ends)):
             ends[tree] = end_of(nodes, starts[tree, 0], paths, stamp, exits)
-        _deliver(nodes, starts[:-1], values, n_pure, ends, 0, first_row + row, sums, found)
+        _deliver(nodes, starts[:-1], values, n_pure, ends, 0, row, sums, found)
 
 
 @inline
